@@ -1,0 +1,11 @@
+# Each folder is named after the part it tests, and each test_*.c in it is one cmocka program.
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source IN LISTS tests)
+  get_filename_component(part ${source} DIRECTORY)
+  get_filename_component(stem ${source} NAME_WE)
+  add_executable(${part}_${stem} ${source})
+  target_link_libraries(${part}_${stem} PRIVATE smelt_${part} ${CMOCKA_LIBRARY})
+  set_target_properties(${part}_${stem} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+  add_test(NAME ${part}_${stem} COMMAND ${part}_${stem})
+endforeach()
