@@ -1,0 +1,69 @@
+"""Fixtures for every Python test."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import Smelt
+from tests.support.daemon import Daemon
+from tests.support.paths import llvm_tool
+
+OLDEST_MLIR = 22
+
+
+@contextmanager
+def _isolated_smelt() -> Iterator[Smelt]:
+    # Not tmp_path: a socket's path may be 107 bytes at most.
+    with tempfile.TemporaryDirectory(prefix="smelt") as folder:
+        client = Smelt(Path(folder))
+        try:
+            yield client
+        finally:
+            client.close()
+
+
+@pytest.fixture
+def smelt() -> Iterator[Smelt]:
+    """The CLI with an empty cache and a private daemon of its own."""
+    with _isolated_smelt() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def shared_smelt() -> Iterator[Smelt]:
+    """The CLI with one daemon for the whole run, for tests that do not care what is cached."""
+    with _isolated_smelt() as client:
+        yield client
+
+
+@pytest.fixture
+def smeltd(smelt: Smelt) -> Iterator[Callable[..., Daemon]]:
+    """Starts daemons: `smeltd("--workers", 1, url=free_tcp_url())`. A second call reuses the cache."""
+    daemons: list[Daemon] = []
+
+    def start(*flags: object, url: str = "", cache: Path | None = None, wait: bool = True) -> Daemon:
+        daemon = Daemon(
+            url or f"ipc://{smelt.folder}/smeltd.sock",
+            cache or smelt.folder / "server-cache",
+            smelt.folder / f"smeltd-{len(daemons)}.log",
+            [str(flag) for flag in flags],
+            smelt.env,
+        )
+        daemons.append(daemon)
+        if wait:
+            daemon.wait_until_listening()
+        return daemon
+
+    yield start
+    unclean = [daemon for daemon in daemons if daemon.process.poll() is None and daemon.stop() != 0]
+    assert not unclean, f"smeltd did not stop cleanly:\n{unclean[0].log.read_text()}"
+
+
+@pytest.fixture(scope="session")
+def mlir_opt() -> Path:
+    return llvm_tool("mlir-opt", OLDEST_MLIR) or pytest.skip(
+        f"mlir-opt {OLDEST_MLIR} or newer is not installed (package mlir-{OLDEST_MLIR}-tools)"
+    )

@@ -1,0 +1,68 @@
+"""An explicit `smeltd`, as an operator starts it."""
+
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from tests.support.paths import SMELTD
+
+PATIENCE_SECONDS = 60
+
+
+def free_tcp_url() -> str:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
+class Daemon:
+    """A running smeltd. Pass `env` to the `smelt` fixture to talk to it."""
+
+    def __init__(self, url: str, cache: Path, log: Path, flags: list[str], env: dict[str, str]) -> None:
+        self.url = url
+        self.cache = cache
+        self.log = log
+        self.env = {"SMELT_SERVER": url}
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                [SMELTD, "--listen", url, "--cache-dir", cache, *flags],
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+
+    def connect(self) -> socket.socket:
+        """A plain connection, below nng's handshake."""
+        scheme, address = self.url.split("://")
+        if scheme == "tcp":
+            host, port = address.split(":")
+            return socket.create_connection((host, int(port)), PATIENCE_SECONDS)
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(PATIENCE_SECONDS)
+        try:
+            connection.connect(address)
+        except OSError:
+            connection.close()
+            raise
+        return connection
+
+    def wait_until_listening(self) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                self.connect().close()
+                return
+            except OSError:
+                time.sleep(0.005)
+        raise AssertionError(f"smeltd does not listen on {self.url}:\n{self.log.read_text()}")
+
+    def stop(self, signal_number: int = signal.SIGTERM) -> int:
+        """Returns the exit status."""
+        self.process.send_signal(signal_number)
+        try:
+            return self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
