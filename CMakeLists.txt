@@ -22,6 +22,9 @@ if(SMELT_SANITIZE)
   add_link_options(-fsanitize=${SMELT_SANITIZE})
 endif()
 
+include(cmake/Libraries.cmake)
+
+add_subdirectory(proto)
 add_subdirectory(compiler)
 
 if(SMELT_TESTS)

@@ -1,6 +1,10 @@
-# Writes OUTPUT, which defines driver_build_id as a hash of the names and contents of SOURCE_DIR's sources.
-file(GLOB_RECURSE files RELATIVE ${SOURCE_DIR}
-     ${SOURCE_DIR}/*.c ${SOURCE_DIR}/*.h ${SOURCE_DIR}/*.def ${SOURCE_DIR}/CMakeLists.txt)
+# Writes OUTPUT, which defines SYMBOL as a hash of the names and contents of the sources in SOURCE_DIR's FOLDERS.
+set(patterns "")
+foreach(folder IN LISTS FOLDERS)
+  set(path ${SOURCE_DIR}/${folder})
+  list(APPEND patterns ${path}/*.c ${path}/*.h ${path}/*.def ${path}/CMakeLists.txt)
+endforeach()
+file(GLOB_RECURSE files RELATIVE ${SOURCE_DIR} ${patterns})
 list(SORT files)
 set(listing "")
 foreach(name IN LISTS files)
@@ -8,4 +12,4 @@ foreach(name IN LISTS files)
   string(APPEND listing "${digest} ${name}\n")
 endforeach()
 string(SHA256 id "${listing}")
-file(WRITE ${OUTPUT} "const char driver_build_id[] = \"${id}\";\n")
+file(WRITE ${OUTPUT} "const char ${SYMBOL}[] = \"${id}\";\n")

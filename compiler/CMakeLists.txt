@@ -4,8 +4,8 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def)
 # The build id enters every job key, so a changed source file can never be answered from the cache.
 add_custom_command(
   OUTPUT build_id.c
-  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=build_id.c
-          -P ${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DFOLDERS=compiler -DSYMBOL=driver_build_id
+          -DOUTPUT=build_id.c -P ${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake
   DEPENDS ${sources} ${headers} CMakeLists.txt ${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake
   VERBATIM)
 

@@ -1,0 +1,68 @@
+#include "proto/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool grow(Buffer *buffer, size_t extra)
+{
+    if (extra > SIZE_MAX / 4 - buffer->size)
+        return false;
+    size_t capacity = buffer->size + extra + 256;
+    if (capacity < 2 * buffer->capacity)
+        capacity = 2 * buffer->capacity;
+    uint8_t *data = realloc(buffer->data, capacity);
+    if (!data)
+        return false;
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void *buffer_extend(Buffer *buffer, size_t size)
+{
+    if (buffer->failed || (size >= buffer->capacity - buffer->size && !grow(buffer, size))) {
+        buffer->failed = true;
+        return NULL;
+    }
+    uint8_t *start = buffer->data + buffer->size;
+    buffer->size += size;
+    buffer->data[buffer->size] = 0;
+    return start;
+}
+
+void buffer_append(Buffer *buffer, const void *data, size_t size)
+{
+    void *start = buffer_extend(buffer, size);
+    if (start && size)
+        memcpy(start, data, size);
+}
+
+void buffer_printf(Buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *start = buffer_extend(buffer, size);
+    if (!start)
+        return;
+    va_start(arguments, format);
+    vsnprintf(start, size + 1, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_truncate(Buffer *buffer, size_t size)
+{
+    if (size < buffer->size) {
+        buffer->size = size;
+        buffer->data[size] = 0;
+    }
+}
+
+void buffer_free(Buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (Buffer){0};
+}

@@ -1,0 +1,301 @@
+/* The requests and replies of docs/protocol.md. A member's name is its key on the wire. */
+#pragma once
+
+#include "proto/digest.h"
+#include "proto/wire.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    MAX_MESSAGE_SIZE = 16 << 20, /* the daemon drops a connection that sends more */
+    MAX_PAYLOAD_SIZE = 1 << 20,  /* of blob data in a reply, and the most worth sending in a request */
+    MAX_WAIT_MS = 60 * 1000,
+    MIN_JOB_PREFIX = 4,
+};
+
+/* The input name of a model that is one file. */
+#define MODEL_FILE_NAME "<model>"
+
+/* A hash of the daemon's sources, as 64 hexadecimal digits. */
+extern const char protocol_build_id[];
+
+typedef LIST_OF(Text) TextList;
+typedef LIST_OF(int64_t) IntList;
+
+typedef struct {
+    Text name, value;
+} Option;
+typedef LIST_OF(Option) OptionList;
+
+/* A file of the model or, if its name starts with "@", an attachment. */
+typedef struct {
+    Text name;
+    int64_t size;
+    Bytes chunks; /* the chunk list */
+    Bytes data;   /* all of the file, or nothing */
+} InputFile;
+typedef LIST_OF(InputFile) InputFileList;
+
+/* Output of any size. `data` holds its first bytes, and the method "read" gives the rest. */
+typedef struct {
+    Text name, digest;
+    int64_t size;
+    Bytes data;
+} Blob;
+typedef LIST_OF(Blob) BlobList;
+
+typedef struct {
+    Text severity, message, location;
+} Diagnostic;
+typedef LIST_OF(Diagnostic) DiagnosticList;
+
+typedef struct {
+    Text name, dtype;
+    bool unranked;
+    IntList shape; /* -1 for an unknown dimension */
+} TensorInfo;
+typedef LIST_OF(TensorInfo) TensorInfoList;
+
+typedef struct {
+    Text key;
+    TensorInfoList inputs, outputs;
+} SignatureInfo;
+typedef LIST_OF(SignatureInfo) SignatureInfoList;
+
+typedef struct {
+    Status outcome;
+    BlobList files; /* the main one first */
+    DiagnosticList diagnostics;
+    SignatureInfoList signatures;
+    TextList missing_files;
+    Text pipeline; /* the passes that ran or were to run */
+    int64_t microseconds;
+} JobResult;
+
+/* Why a job had to be compiled. */
+typedef struct {
+    Text nearest; /* the earlier job most like it, if any */
+    TextList
+        parts; /* of the key, that differ from that job's: build, model, pipeline, options, attachments */
+    Text message;
+} MissReason;
+
+typedef struct {
+    int64_t step; /* rises with every change */
+    int64_t index, count;
+    Text pass;
+} Progress;
+
+typedef enum { JOB_NEEDS_CHUNKS, JOB_QUEUED, JOB_DONE, JOB_RUNNING } JobState;
+/* Indexed by JobState. */
+extern const char *const job_state_names[];
+
+typedef struct {
+    Text job, model_hash;
+    JobState state;
+    bool hit;             /* submit: this request caused no compile */
+    Bytes missing_chunks; /* JOB_NEEDS_CHUNKS: digests, end to end */
+    MissReason miss;
+    Progress progress; /* JOB_RUNNING */
+    JobResult result;  /* JOB_DONE */
+} JobReply;
+
+typedef struct {
+    InputFileList files;
+    OptionList options;
+    Text label;  /* shown in lists of jobs; not part of the key */
+    Text ticket; /* names this submitter to "wait" and "cancel" */
+    bool no_cache, no_snapshots, detach;
+    bool no_data; /* leave the artifact's bytes out of the reply */
+    int64_t wait_ms;
+} SubmitRequest;
+
+typedef struct {
+    Bytes digest, data;
+} Chunk;
+typedef LIST_OF(Chunk) ChunkList;
+
+typedef struct {
+    ChunkList chunks;
+} PutRequest;
+
+typedef struct {
+    Text job, ticket;
+    int64_t wait_ms;
+    bool watch; /* also answer once progress.step exceeds `step` */
+    int64_t step;
+    bool no_data;
+} WaitRequest;
+
+typedef struct {
+    Text job, ticket;
+} CancelRequest;
+
+typedef struct {
+    Text digest;
+    int64_t offset;
+} ReadRequest;
+
+typedef struct {
+    Bytes data;
+} ReadReply;
+
+typedef struct {
+    Text job;
+} TraceRequest;
+
+typedef struct {
+    int64_t index;
+    Text name;
+    bool changed, failed;
+    int64_t ops, microseconds;
+} TraceRow;
+typedef LIST_OF(TraceRow) TraceRowList;
+
+typedef struct {
+    Text job;
+    bool snapshots; /* the IR was kept as well as the figures */
+    TraceRowList passes;
+} TraceReply;
+
+typedef struct {
+    Text job;
+    Text pass; /* a name, an index in decimal, or "last" */
+} PassRequest;
+
+typedef struct {
+    Text job, pass;
+    int64_t index;
+    Blob text;
+} PassReply;
+
+typedef struct {
+    Text job, pass, ticket;
+    int64_t wait_ms;
+} DumpRequest;
+
+typedef struct {
+    InputFileList files; /* only jobs on the model of these files, */
+    Text model_hash;     /* or whose model hash starts so */
+    int64_t limit;
+} JobsRequest;
+
+typedef struct {
+    Text job, model_hash, label;
+    JobState state;
+    Status outcome; /* JOB_DONE */
+    OptionList options;
+    int64_t created, used; /* seconds since 1970 */
+    int64_t hits, microseconds, artifact_bytes;
+    MissReason miss;
+} JobRow;
+typedef LIST_OF(JobRow) JobRowList;
+
+typedef struct {
+    JobRowList jobs; /* the newest first */
+    bool more;       /* the limit cut the list */
+} JobsReply;
+
+typedef struct {
+    Text name, kind, summary, detail;
+} PassRow;
+typedef LIST_OF(PassRow) PassRowList;
+
+typedef struct {
+    PassRowList passes;
+} PassesReply;
+
+typedef struct {
+    Text dialect, name, summary;
+} OpRow;
+typedef LIST_OF(OpRow) OpRowList;
+
+typedef struct {
+    OpRowList ops;
+} OpsReply;
+
+typedef struct {
+    Text version, build;
+    int64_t pid;
+    int64_t max_message_size;
+} PingReply;
+
+typedef struct {
+    Text version, build, cache_dir;
+    int64_t pid, uptime_seconds, peak_memory_bytes;
+    int64_t workers, running, queued, connections;
+    /* Since the daemon started. A shared request joined an equal job in flight, and is also a hit. */
+    int64_t requests, hits, misses, shared, compiles, failures, evictions, uploaded_bytes;
+    int64_t jobs, cache_bytes, cache_limit;
+} StatsReply;
+
+typedef struct {
+    int64_t max_bytes; /* 0 means the daemon's limit */
+    bool all;
+} GcRequest;
+
+typedef struct {
+    int64_t removed_jobs, freed_bytes, cache_bytes;
+} GcReply;
+
+typedef struct {
+    char unused;
+} Nothing;
+
+/* id, name, request, reply */
+#define METHOD_LIST(X)                         \
+    X(PING, ping, Nothing, PingReply)          \
+    X(SUBMIT, submit, SubmitRequest, JobReply) \
+    X(PUT, put, PutRequest, Nothing)           \
+    X(WAIT, wait, WaitRequest, JobReply)       \
+    X(CANCEL, cancel, CancelRequest, Nothing)  \
+    X(READ, read, ReadRequest, ReadReply)      \
+    X(TRACE, trace, TraceRequest, TraceReply)  \
+    X(IR, ir, PassRequest, PassReply)          \
+    X(DIFF, diff, PassRequest, PassReply)      \
+    X(DUMP, dump, DumpRequest, JobReply)       \
+    X(JOBS, jobs, JobsRequest, JobsReply)      \
+    X(PASSES, passes, Nothing, PassesReply)    \
+    X(OPS, ops, Nothing, OpsReply)             \
+    X(STATS, stats, Nothing, StatsReply)       \
+    X(GC, gc, GcRequest, GcReply)              \
+    X(STOP, stop, Nothing, PingReply)
+
+typedef enum {
+#define X(id, name, Request, Reply) METHOD_##id,
+    METHOD_LIST(X)
+#undef X
+        METHOD_COUNT
+} Method;
+
+typedef struct {
+    const char *name;
+    const WireType *request, *reply;
+} MethodInfo;
+
+extern const MethodInfo methods[METHOD_COUNT];
+
+/* The cache stores these in their wire form. */
+extern const WireType wire_JobResult, wire_SubmitRequest, wire_JobRow;
+
+typedef union {
+#define X(id, name, Request, Reply) Request name;
+    METHOD_LIST(X)
+#undef X
+} RequestBody;
+
+typedef struct {
+    Method method;
+    Text build;
+    RequestBody body;
+} Request;
+
+/* `body` is the method's request struct, or NULL for Nothing. `build` is protocol_build_id or NULL. */
+void request_encode(Buffer *out, Method method, const char *build, const void *body);
+/* `body` is the method's reply struct. */
+void reply_encode(Buffer *out, Method method, const void *body);
+void reply_encode_error(Buffer *out, const Error *error);
+
+/* What these fill in points into the input and into *message, which the caller frees in any case.
+ * reply_decode passes on the status and message of a reply that is an error. */
+Status request_decode(Bytes input, Request *request, WireMessage **message, Error *error);
+Status reply_decode(Bytes input, Method method, void *body, WireMessage **message, Error *error);
