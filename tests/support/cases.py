@@ -42,6 +42,16 @@ def read_data(path: Path) -> tuple[Tensors, Tensors]:
     return inputs, outputs
 
 
+def write_case(folder: Path, settings: dict[str, Any], data: list[tuple[Tensors, Tensors]]) -> None:
+    """Completes a folder that holds the model. case.json comes last, so a case that has one is whole."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, (inputs, outputs) in enumerate(data):
+        arrays: dict[str, Any] = {f"in:{name}": value for name, value in inputs.items()}
+        arrays |= {f"out:{name}": value for name, value in outputs.items()}
+        np.savez_compressed(folder / f"data_{index}.npz", **arrays)
+    (folder / "case.json").write_text(json.dumps(settings, indent=2) + "\n")
+
+
 class Case:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
