@@ -1,0 +1,14 @@
+/* The IR as MLIR text. */
+#pragma once
+
+#include "compiler/ir/format.h"
+
+/* Appends the module, with large constants by name only. */
+void print_module(Context *context, const Op *module, Buffer *out);
+/* Streams the module, and after it the data of its large constants, into one file. */
+void write_module(Context *context, const Op *module, const ArtifactSink *sink, const char *file);
+/* Numbers the values and names the constants afresh, so that the text shows nothing of the module's past. */
+void module_renumber(Context *context, Op *module);
+
+/* Gives the module, not yet verified, or NULL after an error with file:line:column and a caret. */
+Op *parse_module(Context *context, const char *file, Text text);
