@@ -1,41 +1,26 @@
 """Fixtures for every Python test."""
 
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from tests.support.cli import Smelt
+from tests.support.cli import Smelt, isolated_smelt
 from tests.support.daemon import Daemon
-from tests.support.paths import llvm_tool
-
-OLDEST_MLIR = 22
-
-
-@contextmanager
-def _isolated_smelt() -> Iterator[Smelt]:
-    # Not tmp_path: a socket's path may be 107 bytes at most.
-    with tempfile.TemporaryDirectory(prefix="smelt") as folder:
-        client = Smelt(Path(folder))
-        try:
-            yield client
-        finally:
-            client.close()
+from tests.support.paths import OLDEST_MLIR, find_mlir_opt
 
 
 @pytest.fixture
 def smelt() -> Iterator[Smelt]:
     """The CLI with an empty cache and a private daemon of its own."""
-    with _isolated_smelt() as client:
+    with isolated_smelt() as client:
         yield client
 
 
 @pytest.fixture(scope="session")
 def shared_smelt() -> Iterator[Smelt]:
     """The CLI with one daemon for the whole run, for tests that do not care what is cached."""
-    with _isolated_smelt() as client:
+    with isolated_smelt() as client:
         yield client
 
 
@@ -64,6 +49,6 @@ def smeltd(smelt: Smelt) -> Iterator[Callable[..., Daemon]]:
 
 @pytest.fixture(scope="session")
 def mlir_opt() -> Path:
-    return llvm_tool("mlir-opt", OLDEST_MLIR) or pytest.skip(
+    return find_mlir_opt() or pytest.skip(
         f"mlir-opt {OLDEST_MLIR} or newer is not installed (package mlir-{OLDEST_MLIR}-tools)"
     )

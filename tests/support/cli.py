@@ -4,6 +4,9 @@ import json
 import os
 import shlex
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -66,3 +69,14 @@ class Smelt:
         reports = self.sanitizer_reports()
         assert not reports, "\n".join(reports)
         assert not stopped or stopped.returncode == 0, stopped.stderr
+
+
+@contextmanager
+def isolated_smelt() -> Iterator[Smelt]:
+    # Not tmp_path: a socket's path may be 107 bytes at most.
+    with tempfile.TemporaryDirectory(prefix="smelt") as folder:
+        client = Smelt(Path(folder))
+        try:
+            yield client
+        finally:
+            client.close()

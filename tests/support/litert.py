@@ -5,8 +5,15 @@ from typing import Any
 
 import numpy.typing as npt
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.schema_py_generated import Model
 
 Tensors = dict[str, npt.NDArray[Any]]
+
+
+def count_ops(path: Path) -> int:
+    """In all subgraphs."""
+    model = Model.GetRootAs(path.read_bytes())
+    return sum(model.Subgraphs(index).OperatorsLength() for index in range(model.SubgraphsLength()))
 
 
 class LiteModel:

@@ -9,6 +9,7 @@ MODELS = ROOT / "tests" / "models"
 BUILD = ROOT / os.environ.get("SMELT_BUILD_DIR", "build")
 SMELT = BUILD / "bin" / "smelt"
 SMELTD = BUILD / "bin" / "smeltd"
+OLDEST_MLIR = 22
 
 
 def llvm_tool(name: str, oldest: int = 0) -> Path | None:
@@ -21,3 +22,7 @@ def llvm_tool(name: str, oldest: int = 0) -> Path | None:
         return versions[max(versions)] if max(versions) >= oldest else None
     found = shutil.which(name)
     return Path(found) if found else None
+
+
+def find_mlir_opt() -> Path | None:
+    return llvm_tool("mlir-opt", OLDEST_MLIR)

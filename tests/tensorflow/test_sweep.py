@@ -1,0 +1,63 @@
+"""Compiles every row of tables/ and compares LiteRT's outputs with TensorFlow's."""
+
+import multiprocessing
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support.cases import Case
+from tests.support.paths import ROOT
+from tests.tensorflow.table import read_rows
+
+ROWS = read_rows()
+TIMEOUT_SECONDS = 60
+
+pytestmark = pytest.mark.skipif(
+    not find_spec("tensorflow"), reason="TensorFlow has no release for this Python"
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _generate_selected_rows(request):
+    """TensorFlow starts once, and only if a case is missing."""
+    selected = [item.callspec.params["row"] for item in request.session.items if item.path == request.path]
+    missing = [row.name for row in selected if not row.is_generated()]
+    if missing:
+        subprocess.run([sys.executable, "-m", "tests.tensorflow.generate", *missing], cwd=ROOT)
+
+
+def check_and_report(case, artifact, pipe):
+    try:
+        case.check(artifact)
+    except Exception as error:
+        pipe.send(" ".join(str(error).split())[:2000] or repr(error))
+    else:
+        pipe.send(None)
+
+
+def find_fault(case, artifact):
+    """LiteRT aborts on some bad artifacts, which should fail one row and not end the run."""
+    context = multiprocessing.get_context("fork")
+    reader, writer = context.Pipe(duplex=False)
+    child = context.Process(target=check_and_report, args=(case, artifact, writer))
+    child.start()
+    writer.close()
+    try:
+        return reader.recv() if reader.poll(TIMEOUT_SECONDS) else "LiteRT hangs on the artifact"
+    except EOFError:
+        return "LiteRT crashes on the artifact"
+    finally:
+        child.kill()
+        child.join()
+
+
+@pytest.mark.parametrize("row", ROWS, ids=[row.name for row in ROWS])
+def test_row(row, shared_smelt, tmp_path):
+    assert row.is_generated(), "TensorFlow could not build the row; the first row's captured output says why"
+    case, artifact = Case(row.folder), tmp_path / "model.tflite"
+    done = shared_smelt("compile", case.model, "-o", artifact, status=None)
+    fault = f"exit {done.returncode}: {done.stderr}" if done.returncode else find_fault(case, artifact)
+    if fault:
+        pytest.fail(f"{fault}\n{row.inputs} | {row.expression}", pytrace=False)
