@@ -55,10 +55,15 @@ const AttrSpec conv_attrs[] = {WINDOW_ATTRS, OPTIONAL("groups", ATTR_INT, 1), {0
 /* `ceil_mode` adds a last, partial window, unless it would start beyond the input and its leading pad. */
 const AttrSpec pool_attrs[] = {NEEDED("window", ATTR_INTS), WINDOW_ATTRS, OPTIONAL("ceil_mode", ATTR_BOOL, false), {0}};
 
+/* "area" averages what a result cell covers; it takes only the cells' width from `coordinates`. */
 const AttrSpec resize_attrs[] = {
     NEEDED("axes", ATTR_INTS),
-    CHOICE("mode", "linear|nearest|cubic"),
-    CHOICE("coordinates", "half_pixel|asymmetric|align_corners"),
+    CHOICE("mode", "linear|nearest|cubic|lanczos1|lanczos3|lanczos5|gaussian|mitchell|box|area"),
+    CHOICE("coordinates", "half_pixel|asymmetric|align_corners|pytorch_half_pixel|half_pixel_symmetric"),
     CHOICE("rounding", "floor|ceil|half_down|half_up"), /* of nearest */
+    OPTIONAL("cubic_coefficient", ATTR_FLOAT, -0.75),
+    OPTIONAL("antialias", ATTR_BOOL, false),       /* when shrinking, the kernel widens to match */
+    OPTIONAL("exclude_outside", ATTR_BOOL, false), /* cells beyond the edge weigh nothing, else they repeat it */
+    OPTIONAL("fraction_steps", ATTR_INT, 0),       /* positions are rounded to so many steps a cell */
     {0}};
 /* clang-format on */
