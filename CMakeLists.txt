@@ -26,6 +26,9 @@ include(cmake/Libraries.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(compiler)
+add_subdirectory(client)
+
+include(cmake/Install.cmake)
 
 if(SMELT_TESTS)
   enable_testing()

@@ -1,0 +1,56 @@
+#include "client/cli/cli.h"
+#include "client/cli/messages.h"
+#include "client/cli/terminal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int exit_status(SmeltStatus status)
+{
+    switch (status) {
+    case SMELT_OK:
+        return 0;
+    case SMELT_REJECTED:
+        return 1;
+    case SMELT_USAGE:
+    case SMELT_NOT_FOUND:
+        return 2;
+    default:
+        return 3;
+    }
+}
+
+static SmeltStatus run(Invocation *invocation, int count, char **words)
+{
+    if (!invocation->job)
+        return fail(invocation, SMELT_UNAVAILABLE, "out of memory");
+    SmeltStatus status = arguments_parse(invocation, count, words);
+    if (!status && invocation->command) {
+        terminal_watch(invocation->client);
+        status = invocation->command->run(invocation);
+        terminal_clear_progress();
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        invocation->json = false;
+        return fail(invocation, SMELT_UNAVAILABLE, "cannot write to standard output: %s", strerror(errno));
+    }
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    /* Each message is flushed whole, so that those of parallel runs do not mingle. */
+    static char error_buffer[BUFSIZ];
+    setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);
+
+    Invocation invocation = {.client = smelt_client_new()};
+    invocation.job = smelt_job_new(invocation.client);
+    SmeltStatus status = run(&invocation, argc - 1, argv + 1);
+    smelt_job_free(invocation.job);
+    smelt_client_free(invocation.client);
+    free(invocation.uses);
+    fflush(stderr);
+    terminal_resume_signal();
+    return exit_status(status);
+}

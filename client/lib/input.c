@@ -1,0 +1,272 @@
+#include "client/lib/input.h"
+
+#include "client/lib/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* Bytes sent along with the request spare a miss two round trips, but every hit pays for them. */
+    INLINE_LIMIT = 128 * 1024,
+    MAX_HASH_THREADS = 8,
+    CHUNKS_A_THREAD = 4,
+    PIPE_READ_SIZE = 64 * 1024,
+};
+
+/* The threads that hash one file take its chunks in turn. */
+typedef struct {
+    const Input *input;
+    int file;
+    _Atomic uint64_t next;
+    atomic_int error; /* errno, or -1 for a file that shrank */
+} Hashing;
+
+bool inputs_contain(const Inputs *inputs, const char *name)
+{
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!strcmp(inputs->items[i].name, name))
+            return true;
+    return false;
+}
+
+static void input_free(Input *input)
+{
+    free(input->name);
+    free(input->path);
+    free(input->chunks);
+    buffer_free(&input->contents);
+}
+
+/* Takes the input, whatever the result. */
+static Status add(Inputs *inputs, const char *name, Input input)
+{
+    if (inputs_contain(inputs, name)) {
+        input_free(&input);
+        return failure(STATUS_BAD_REQUEST, "the job already has the file '%s'", name);
+    }
+    input.name = strdup(name);
+    Input *items = input.name ? reallocarray(inputs->items, inputs->count + 1, sizeof *items) : NULL;
+    if (!items) {
+        input_free(&input);
+        return failure_no_memory();
+    }
+    inputs->items = items;
+    items[inputs->count++] = input;
+    return STATUS_OK;
+}
+
+Status inputs_add_path(Inputs *inputs, const char *name, const char *path)
+{
+    char *copy = strdup(path);
+    return copy ? add(inputs, name, (Input){.path = copy}) : failure_no_memory();
+}
+
+Status inputs_add_bytes(Inputs *inputs, const char *name, const void *data, size_t size)
+{
+    return add(inputs, name, (Input){.data = size ? data : "", .size = size});
+}
+
+void inputs_free(Inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->count; i++)
+        input_free(&inputs->items[i]);
+    free(inputs->items);
+    free(inputs->described);
+}
+
+Status input_changed(const Input *input)
+{
+    return failure(STATUS_STORAGE, "'%s' changed while it was being read; try again",
+                   input->path ? input->path : input->name);
+}
+
+/* Returns 0, an errno value, or -1 at the end of the file. */
+static int read_chunk(const Input *input, int file, uint64_t index, uint8_t *scratch, Bytes *data)
+{
+    uint64_t offset = index * CHUNK_SIZE;
+    *data = (Bytes){input->data ? input->data + offset : scratch, chunk_size_at(input->size, index)};
+    for (size_t done = 0; !input->data && done < data->size;) {
+        ssize_t count = pread(file, scratch + done, data->size - done, (off_t)(offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            return count == 0 ? -1 : errno;
+    }
+    return 0;
+}
+
+static Status read_failure(const Input *input, int error)
+{
+    errno = error;
+    return error < 0 ? input_changed(input) : failure_from_errno("read", input->path);
+}
+
+Status input_read_chunk(const Input *input, uint64_t index, uint8_t *scratch, Bytes *data)
+{
+    int file = input->data ? -1 : open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int error = !input->data && file < 0 ? errno : read_chunk(input, file, index, scratch, data);
+    if (file >= 0)
+        close(file);
+    return error ? read_failure(input, error) : STATUS_OK;
+}
+
+static bool hash_next_chunk(Hashing *hashing, uint8_t *scratch)
+{
+    const Input *input = hashing->input;
+    uint64_t index = hashing->next++;
+    if (index >= chunk_count(input->size) || hashing->error)
+        return false;
+    Bytes data;
+    int error = read_chunk(input, hashing->file, index, scratch, &data);
+    if (error)
+        hashing->error = error;
+    else
+        input->chunks[index] = digest_of(data.data, data.size);
+    return !error;
+}
+
+static void *run_hash_thread(void *hashing)
+{
+    uint8_t *scratch = malloc(CHUNK_SIZE);
+    while (scratch && hash_next_chunk(hashing, scratch))
+        continue;
+    free(scratch);
+    return NULL;
+}
+
+static size_t count_hash_threads(uint64_t chunks)
+{
+    cpu_set_t allowed;
+    uint64_t wanted = chunks / CHUNKS_A_THREAD;
+    if (wanted < 2 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return 1;
+    uint64_t processors = (uint64_t)CPU_COUNT(&allowed);
+    wanted = wanted < processors ? wanted : processors;
+    return wanted < MAX_HASH_THREADS ? wanted : MAX_HASH_THREADS;
+}
+
+static Status hash_chunks(Input *input, int file, Task *task)
+{
+    uint64_t chunks = chunk_count(input->size);
+    input->chunks = calloc(chunks + 1, sizeof *input->chunks);
+    uint8_t *scratch = input->data ? NULL : malloc(CHUNK_SIZE);
+    if (!input->chunks || (!input->data && !scratch)) {
+        free(scratch);
+        return failure_no_memory();
+    }
+    Hashing hashing = {.input = input, .file = file};
+    pthread_t threads[MAX_HASH_THREADS];
+    size_t started = 0;
+    for (size_t wanted = count_hash_threads(chunks); started + 1 < wanted; started++)
+        if (!thread_start(&threads[started], run_hash_thread, &hashing))
+            break;
+
+    Status status = STATUS_OK;
+    task_begin_stage(task, "hash", input->size);
+    while (!status && hash_next_chunk(&hashing, scratch)) {
+        uint64_t begun = hashing.next * CHUNK_SIZE;
+        task->done = begun < input->size ? begun : input->size;
+        status = task_tick(task);
+    }
+    hashing.next = chunks;
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+    free(scratch);
+    return !status && hashing.error ? read_failure(input, hashing.error) : status;
+}
+
+static Status read_whole(Input *input, int file, Task *task)
+{
+    Buffer *contents = &input->contents;
+    buffer_truncate(contents, 0);
+    Status status = STATUS_OK;
+    for (bool ended = false; !status && !ended;) {
+        /* A pipe that has no writer yet reads as ended, but does not poll so. */
+        if (poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, TICK_MS) > 0) {
+            size_t before = contents->size;
+            void *room = buffer_extend(contents, PIPE_READ_SIZE);
+            if (!room)
+                return failure_no_memory();
+            ssize_t count = read(file, room, PIPE_READ_SIZE);
+            if (count < 0 && errno != EAGAIN && errno != EINTR)
+                return failure_from_errno("read", input->path);
+            buffer_truncate(contents, before + (count > 0 ? (size_t)count : 0));
+            ended = count == 0;
+        }
+        status = task_tick(task);
+    }
+    input->data = contents->data;
+    input->size = contents->size;
+    return status;
+}
+
+static bool is_unchanged(int file, const struct stat *before)
+{
+    struct stat after;
+    return fstat(file, &after) == 0 && after.st_size == before->st_size &&
+           after.st_mtim.tv_sec == before->st_mtim.tv_sec && after.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+}
+
+static Status hash_open_file(Input *input, int file, Task *task)
+{
+    struct stat info;
+    if (fstat(file, &info) != 0)
+        return failure_from_errno("read", input->path);
+    bool regular = S_ISREG(info.st_mode);
+    if (!regular && !S_ISFIFO(info.st_mode))
+        return failure(STATUS_BAD_REQUEST, "cannot read '%s': it is neither a file nor a pipe", input->path);
+    input->size = (uint64_t)info.st_size;
+    Status status = !regular || input->size <= INLINE_LIMIT ? read_whole(input, file, task) : STATUS_OK;
+    if (status || (status = hash_chunks(input, file, task)))
+        return status;
+    return !regular || is_unchanged(file, &info) ? STATUS_OK : input_changed(input);
+}
+
+static Status hash_input(Input *input, Task *task)
+{
+    if (!input->path)
+        return hash_chunks(input, -1, task);
+    int file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return failure_from_errno("read", input->path);
+    Status status = hash_open_file(input, file, task);
+    close(file);
+    return status;
+}
+
+Status inputs_describe(Inputs *inputs, Task *task, InputFileList *list)
+{
+    free(inputs->described);
+    inputs->described = calloc(inputs->count + 1, sizeof *inputs->described);
+    if (!inputs->described)
+        return failure_no_memory();
+    uint64_t total = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        Input *input = &inputs->items[i];
+        Status status = input->chunks ? STATUS_OK : hash_input(input, task);
+        if (status) {
+            free(input->chunks);
+            input->chunks = NULL;
+            return status;
+        }
+        total += input->size;
+    }
+    for (size_t i = 0; i < inputs->count; i++) {
+        const Input *input = &inputs->items[i];
+        inputs->described[i] = (InputFile){
+            .name = input->name,
+            .size = (int64_t)input->size,
+            .chunks = {(const uint8_t *)input->chunks, chunk_count(input->size) * sizeof(Digest)},
+            .data = {input->data, total <= INLINE_LIMIT ? input->size : 0},
+        };
+    }
+    task_begin_stage(task, NULL, 0);
+    *list = (InputFileList){inputs->described, inputs->count};
+    return STATUS_OK;
+}

@@ -1,0 +1,29 @@
+# An installed copy refers to its own files by relative paths, so it can be moved.
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/smelt)
+
+install(TARGETS smelt smelt_shared EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT smelt NAMESPACE smelt:: FILE smelt-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(smelt-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/smelt-config-version.cmake DESTINATION ${package_folder})
+
+file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/smelt.pc.in smelt.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/smelt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(NOT TARGET smeltd)
+  return()
+endif()
+install(TARGETS smeltd)
+
+# An nng from outside the system may be in a folder that goes away with the checkout, so it is installed too,
+# with the TLS libraries beside it.
+get_target_property(nng_link_file nng::nng IMPORTED_LOCATION)
+get_filename_component(nng_folder ${nng_link_file} DIRECTORY)
+if(NOT nng_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  file(GLOB nng_files ${nng_folder}/libnng.so.* ${nng_folder}/libmbed*.so.*)
+  install(FILES ${nng_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/smelt)
+  file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(smeltd PROPERTIES INSTALL_RPATH "$ORIGIN/${bindir_to_libdir}/smelt"
+                        INSTALL_RPATH_USE_LINK_PATH OFF)
+endif()
