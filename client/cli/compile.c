@@ -19,6 +19,16 @@ static bool is_standard_stream(const char *path)
     return path && !strcmp(path, "-");
 }
 
+/* Also under a name such as /dev/stdout, where replacing the file would lose what it holds. */
+static bool is_standard_output(const char *path)
+{
+    struct stat named;
+    struct stat actual;
+    return is_standard_stream(path) || (path && stat(path, &named) == 0 && !S_ISCHR(named.st_mode) &&
+                                        fstat(STDOUT_FILENO, &actual) == 0 && named.st_dev == actual.st_dev &&
+                                        named.st_ino == actual.st_ino);
+}
+
 static bool prints_ir(const Invocation *invocation)
 {
     return arguments_value(invocation, FLAG_PRINT_IR_AFTER_ALL) ||
@@ -28,9 +38,10 @@ static bool prints_ir(const Invocation *invocation)
 /* Finds what would go wrong with OUT before any time is spent on compiling. */
 static SmeltStatus check_output(const Invocation *invocation, const char *output)
 {
-    if (is_standard_stream(output))
-        return invocation->json ? fail(invocation, SMELT_USAGE, "--json and '-o -' both need standard output")
-                                : SMELT_OK;
+    if (is_standard_stream(output) && !invocation->json)
+        return SMELT_OK;
+    if (invocation->json && is_standard_output(output))
+        return fail(invocation, SMELT_USAGE, "--json and '-o %s' both need standard output", output);
     if (!*output)
         return fail(invocation, SMELT_USAGE, "-o needs a file's name");
     struct stat info;
@@ -208,15 +219,13 @@ static void print_ir_up_to_failure(const Invocation *invocation)
 static void print_pipeline(const Invocation *invocation)
 {
     const char *pipeline = text_of(smelt_job_report(invocation->job), "pipeline");
-    bool taken = invocation->json || is_standard_stream(arguments_value(invocation, FLAG_OUTPUT));
+    bool taken = invocation->json || is_standard_output(arguments_value(invocation, FLAG_OUTPUT));
     terminal_clear_progress();
     fprintf(taken ? stderr : stdout, "%s\n", pipeline);
 }
 
-static SmeltStatus write_artifact(const Invocation *invocation, const char *output)
+static SmeltStatus print_artifact(const Invocation *invocation)
 {
-    if (!is_standard_stream(output))
-        return check(invocation, smelt_job_save(invocation->job, output));
     void *data = NULL;
     size_t size = 0;
     SmeltStatus status = check(invocation, smelt_job_read(invocation->job, NULL, &data, &size));
@@ -227,30 +236,30 @@ static SmeltStatus write_artifact(const Invocation *invocation, const char *outp
     return status;
 }
 
-static void print_summary(FILE *stream, const SmeltValue *report, const char *output)
+static void print_summary(const SmeltValue *report, const char *output)
 {
-    const char *explanation = text_of(report, "miss_reason");
-    terminal_print(stream, BOLD, output);
-    fprintf(stream, ": %s, job %.*s, cache %s%s",
-            format_bytes(integer_of(smelt_value_get(report, "artifact"), "bytes")).text, SHORT_KEY,
-            text_of(report, "job"), text_of(report, "cache"), *explanation ? ": " : "");
-    terminal_print(stream, PLAIN, explanation);
-    fputc('\n', stream);
+    const char *reason = text_of(report, "miss_reason");
+    terminal_print(stdout, BOLD, output);
+    printf(": %s, job %.*s, cache %s%s",
+           format_bytes(integer_of(smelt_value_get(report, "artifact"), "bytes")).text, SHORT_KEY,
+           text_of(report, "job"), text_of(report, "cache"), *reason ? ": " : "");
+    terminal_print(stdout, PLAIN, reason);
+    putchar('\n');
 }
 
 static SmeltStatus deliver(const Invocation *invocation)
 {
     const char *output = arguments_value(invocation, FLAG_OUTPUT);
-    SmeltStatus status = output ? write_artifact(invocation, output) : SMELT_OK;
+    if (is_standard_output(output))
+        return print_artifact(invocation);
+    SmeltStatus status = output ? check(invocation, smelt_job_save(invocation->job, output)) : SMELT_OK;
     if (status)
         return status;
     const SmeltValue *report = smelt_job_report(invocation->job);
     if (invocation->json)
         return print_json(invocation, report);
-    if (!output || is_standard_stream(output) || !strncmp(output, "/dev/", strlen("/dev/")))
-        return SMELT_OK;
-    if (!arguments_value(invocation, FLAG_PRINT_PIPELINE))
-        print_summary(stdout, report, output);
+    if (output && !arguments_value(invocation, FLAG_PRINT_PIPELINE))
+        print_summary(report, output);
     return SMELT_OK;
 }
 

@@ -3,8 +3,10 @@
 #include "client/cli/terminal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int exit_status(SmeltStatus status)
 {
@@ -38,8 +40,17 @@ static SmeltStatus run(Invocation *invocation, int count, char **words)
     return status;
 }
 
+/* Otherwise a socket could take a closed stream's number, and be sent what is printed. */
+static void open_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
 int main(int argc, char **argv)
 {
+    open_closed_streams();
     /* Each message is flushed whole, so that those of parallel runs do not mingle. */
     static char error_buffer[BUFSIZ];
     setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);

@@ -62,7 +62,10 @@ static Status check_unsubmitted(const SmeltJob *job)
 static Status check_setter(SmeltJob *job, bool arguments_given)
 {
     Status status = check_unsubmitted(job);
-    return status || arguments_given ? status : failure(STATUS_BAD_REQUEST, "a required argument is NULL");
+    if (status || arguments_given)
+        return status;
+    failure(STATUS_BAD_REQUEST, "a required argument is NULL");
+    return STATUS_BAD_REQUEST;
 }
 
 static SmeltStatus remember(SmeltJob *job, Status status)

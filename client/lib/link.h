@@ -35,7 +35,7 @@ struct Link {
 #define REQUEST_ID_MARK 0x80000000U
 
 Status link_open_ipc(const char *path, Waiter *waiter, Link **link);
-Status link_open_nng(const char *url, Waiter *waiter, Link **link);
+Status link_open_nng(const char *url, Waiter *waiter, Link **result);
 
 static inline void link_close(Link *link)
 {
