@@ -7,6 +7,7 @@
 
 #include "compiler/nn/build.h"
 #include "compiler/nn/known.h"
+#include "compiler/nn/rules.h"
 
 static const double PI = 3.14159265358979323846;
 

@@ -1,0 +1,180 @@
+/* Finds each op's row, checks what every lowering relies on, and drives the conversion of a module. */
+#include <stdlib.h>
+
+#include "compiler/ir/module.h"
+#include "compiler/nn/resize.h"
+#include "compiler/tf/to_nn/node.h"
+#include "compiler/tf/to_nn/to_nn.h"
+
+typedef struct {
+    const char *name;
+    int min_inputs, max_inputs, result_count;
+    Value *(*lower)(Builder *b, const Node *node);
+    int variant;
+} Row;
+
+static const Row rows[] = {
+#define TF_OP(name, ...) {#name, __VA_ARGS__},
+#include "compiler/tf/to_nn/ops.def"
+#undef TF_OP
+};
+
+/* Why an op has no row, by a part of its name. The first that fits counts. */
+static const struct {
+    const char *part, *reason;
+} obstacles[] = {
+    {"PartitionedCall", "the pass 'inline' must come first"},
+    {"Assign", "variables that change are not supported"},
+    {"ResourceScatter", "variables that change are not supported"},
+    {"ResourceGather", "the pass 'tf-device-decompose-resource-ops' must come first"},
+    {"Var", "the passes 'tf-saved-model-optimize-global-tensors' and 'tf-saved-model-freeze-global-tensors' "
+            "must come first, and the variable must not change"},
+    {"While", "loops are not supported"},
+    {"Random", "its result is random; export the model for inference"},
+};
+
+const char *tf_supported_op(size_t index)
+{
+    return index < COUNT_OF(rows) ? rows[index].name : NULL;
+}
+
+static int compare_name(const void *name, const void *row)
+{
+    return strcmp(name, ((const Row *)row)->name);
+}
+
+static const Row *find_row(const Op *op)
+{
+    if (!op_in_dialect(op, "tf"))
+        return NULL;
+    return bsearch(op->info->name + strlen("tf."), rows, COUNT_OF(rows), sizeof(Row), compare_name);
+}
+
+static const char *find_obstacle(const Op *op)
+{
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++)
+        if (strstr(op->info->name, obstacles[i].part))
+            return obstacles[i].reason;
+    return NULL;
+}
+
+static bool counts_fit(Context *context, const Op *op, const Row *row)
+{
+    if (op->operand_count < row->min_inputs ||
+        (row->max_inputs != ANY_COUNT && op->operand_count > row->max_inputs))
+        return refuse(context, op, "it has %d operands, but takes %s%d", op->operand_count,
+                      row->max_inputs == row->min_inputs ? "" : "at least ", row->min_inputs);
+    if (row->result_count == ANY_COUNT ? op->result_count == 0 : op->result_count != row->result_count)
+        return refuse(context, op, "it cannot have %d results", op->result_count);
+    return true;
+}
+
+static bool types_fit(Context *context, const Op *op, Value *const *inputs)
+{
+    for (int i = 0; i < op->operand_count; i++) {
+        const Type *type = inputs[i]->type;
+        if (!type->is_tensor || type->element == ELEMENT_OPAQUE || type->quantization)
+            return refuse(context, op, "it works on %s", type->opaque ? type->opaque : type->text);
+        if (type->shape.rank == UNRANKED)
+            return refuse(context, op, "the rank of '%s' is unknown; give it with --input-shape",
+                          value_source(inputs[i]));
+    }
+    for (int i = 0; i < op->attributes.count; i++) {
+        const NamedAttr *attr = &op->attributes.items[i];
+        if (attr->value->kind == ATTR_TYPE && attr->name[0] != '_')
+            return refuse(context, op, "it works on %s", attr->value->type->text);
+    }
+    return true;
+}
+
+static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **results, int depth)
+{
+    const Row *row = find_row(op);
+    if (!row) {
+        const char *obstacle = find_obstacle(op);
+        return refuse(b->context, op, "%s", obstacle ? obstacle : "it is not supported");
+    }
+    if (!counts_fit(b->context, op, row) || !types_fit(b->context, op, inputs))
+        return false;
+    memset(results, 0, (size_t)op->result_count * sizeof *results);
+    Node node = {op, b->context, inputs, op->operand_count, results, row->variant, depth};
+    results[0] = row->lower(b, &node);
+    if (!results[0] || failed(b->context))
+        return false;
+    for (int i = 1; i < op->result_count; i++)
+        if (!results[i] && node_uses_result(&node, i))
+            return refuse(b->context, op, "its result %d, which serves training alone, is used", i);
+    return true;
+}
+
+bool tf_lower_mapped(Builder *b, const Op *op, Map *values, int depth)
+{
+    Arena *arena = b->context->arena;
+    Value **inputs = NEW_ARRAY(arena, Value *, op->operand_count + op->result_count);
+    Value **results = inputs + op->operand_count;
+    for (int i = 0; i < op->operand_count; i++)
+        inputs[i] = map_get_pointer(values, op->operands[i]);
+    b->source = op->source;
+    if (!lower_on(b, op, inputs, results, depth))
+        return false;
+    for (int i = 0; i < op->result_count; i++)
+        *map_slot_pointer(arena, values, op->results[i]) = results[i];
+    return true;
+}
+
+static bool lower(Builder *b, Op *op, Value **results)
+{
+    return lower_on(b, op, op->operands, results, 0);
+}
+
+static Lowering find_lowering(const Op *op)
+{
+    return find_row(op) || find_obstacle(op) ? lower : NULL;
+}
+
+typedef struct {
+    Arena *arena;
+    Map names;
+} Callees;
+
+static void note_callee(void *user, const char *name)
+{
+    Callees *callees = user;
+    *map_slot(callees->arena, &callees->names, text_of(name)) = callees;
+}
+
+static bool is_needed(const Op *function, const Callees *callees)
+{
+    return symbol_is_public(function) || map_get(&callees->names, text_of(symbol_name(function)));
+}
+
+/* A private function that only tf ops name is a branch: lowered where it is taken, and then of no more use.
+ */
+static void run(const PassContext *pass, Op *module)
+{
+    static const Conversion conversion = {.dialect = "tf", .goal = "converted", .find = find_lowering};
+    Context *context = pass->context;
+    tf_drop_checks(context, module);
+
+    Callees callees = {.arena = context->arena};
+    FOR_EACH_NESTED_OP(op, module)
+        if (!op_in_dialect(op, "tf"))
+            op_visit_symbols(op, note_callee, &callees);
+    FOR_EACH_FUNCTION(function, module)
+        if (is_needed(function, &callees))
+            convert_block(context, op_body(function), &conversion);
+    report_refusals(context, conversion.goal);
+    if (failed(context))
+        return;
+    FOR_EACH_FUNCTION(function, module)
+        if (!is_needed(function, &callees))
+            op_erase(context, function);
+    erase_dead_ops(context, module);
+}
+
+const Pass tf_to_nn_pass = {
+    .name = "tf-to-nn",
+    .summary = "Convert TensorFlow ops to nn, leaving out assertions and printing",
+    .anchor = ANCHOR_MODULE,
+    .run = run,
+};

@@ -1,0 +1,188 @@
+/* Ops that work element by element. */
+#include "compiler/tf/to_nn/node.h"
+
+/* For an op that nn has as it is. */
+Value *lower_direct(Builder *b, const Node *node)
+{
+    return nn_op(b, node->variant, node_inputs(node, 0, node->input_count), NO_ATTRS);
+}
+
+Value *lower_identity(Builder *b, const Node *node)
+{
+    (void)b;
+    return node->inputs[0];
+}
+
+Value *lower_identity_n(Builder *b, const Node *node)
+{
+    (void)b;
+    if (node->input_count != node->op->result_count)
+        return node_refuse(node, "it needs as many results as operands");
+    memcpy(node->results, node->inputs, (size_t)node->input_count * sizeof *node->results);
+    return node->results[0];
+}
+
+Value *lower_cast(Builder *b, const Node *node)
+{
+    const Type *from = node->inputs[0]->type;
+    Element to = node_element(node, "DstT", node->op->results[0]->type->element);
+    if (to == ELEMENT_OPAQUE)
+        return node_refuse(node, "it gives %s", node->op->results[0]->type->text);
+    bool narrows = type_is_float(from) && element_info[to].is_float &&
+                   element_info[to].size < element_info[from->element].size;
+    if (narrows && op_bool(node->op, "Truncate"))
+        return node_refuse(node, "it truncates floats instead of rounding them");
+    return nn_cast(b, node->inputs[0], to);
+}
+
+Value *lower_round(Builder *b, const Node *node)
+{
+    return type_is_integer(node->inputs[0]->type) ? node->inputs[0] : nn_unary(b, NN_ROUND, node->inputs[0]);
+}
+
+Value *lower_reciprocal(Builder *b, const Node *node)
+{
+    return nn_number_binary(b, NN_DIV, 1, node->inputs[0]);
+}
+
+Value *lower_truncate_div(Builder *b, const Node *node)
+{
+    Value *quotient = nn_div(b, node->inputs[0], node->inputs[1]);
+    if (!type_is_float(quotient->type))
+        return quotient;
+    Value *up = nn_unary(b, NN_CEIL, quotient);
+    Value *down = nn_unary(b, NN_FLOOR, quotient);
+    return nn_select(b, nn_binary_number(b, NN_LESS, quotient, 0), up, down);
+}
+
+static Value *zero_where_zero(Builder *b, Value *tested, Value *x)
+{
+    return tf_zero_unless(b, nn_binary_number(b, NN_NOT_EQUAL, tested, 0), x);
+}
+
+/* The variant's result, but 0 where the second operand is. */
+Value *lower_no_nan(Builder *b, const Node *node)
+{
+    Value *right = node->inputs[1];
+    if (type_is_integer(right->type)) { /* a division by 0 would end the run */
+        Value *is_zero = nn_binary_number(b, NN_EQUAL, right, 0);
+        right = nn_select(b, is_zero, nn_scalar_like(b, right, 1), right);
+    }
+    return zero_where_zero(b, node->inputs[1], nn_binary(b, node->variant, node->inputs[0], right));
+}
+
+Value *lower_xdivy(Builder *b, const Node *node)
+{
+    return zero_where_zero(b, node->inputs[0], nn_div(b, node->inputs[0], node->inputs[1]));
+}
+
+Value *lower_xlogy(Builder *b, const Node *node)
+{
+    Value *x = node->inputs[0];
+    return zero_where_zero(b, x, nn_mul(b, x, nn_unary(b, node->variant, node->inputs[1])));
+}
+
+Value *lower_approximate_equal(Builder *b, const Node *node)
+{
+    Value *distance = nn_unary(b, NN_ABS, nn_sub(b, node->inputs[0], node->inputs[1]));
+    return nn_binary_number(b, NN_LESS, distance, node_float(node, "tolerance", 1e-5));
+}
+
+Value *lower_clip_by_value(Builder *b, const Node *node)
+{
+    return nn_binary(b, NN_MAX, nn_binary(b, NN_MIN, node->inputs[0], node->inputs[2]), node->inputs[1]);
+}
+
+Value *lower_add_n(Builder *b, const Node *node)
+{
+    Value *sum = node->inputs[0];
+    for (int i = 1; i < node->input_count; i++)
+        sum = nn_add(b, sum, node->inputs[i]);
+    return sum;
+}
+
+Value *lower_bias_add(Builder *b, const Node *node)
+{
+    Value *x = node->inputs[0], *bias = node->inputs[1];
+    bool channels_first;
+    if (!node_channels_first(node, &channels_first) || !node_needs_rank(node, 0, "input", 1, MAX_RANK) ||
+        !node_needs_rank(node, 1, "bias", 1, 1))
+        return NULL;
+    return nn_add(b, x, channels_first ? nn_along_axis(b, bias, value_rank(x), 1) : bias);
+}
+
+/* A condition that is a vector picks whole rows. */
+Value *lower_select_rows(Builder *b, const Node *node)
+{
+    Value *condition = node->inputs[0];
+    int rank = value_rank(node->inputs[1]);
+    if (value_rank(condition) == 1 && rank > 1)
+        condition = nn_along_axis(b, condition, rank, 0);
+    return nn_select(b, condition, node->inputs[1], node->inputs[2]);
+}
+
+Value *lower_relu6(Builder *b, const Node *node)
+{
+    Value *x = node->inputs[0];
+    return type_is_float(x->type) ? nn_clamp(b, x, 0, 6)
+                                  : nn_binary_number(b, NN_MIN, nn_unary(b, NN_RELU, x), 6);
+}
+
+static Value *leaky_relu(Builder *b, Value *x, double alpha)
+{
+    return nn_op(b, NN_LEAKY_RELU, VALUES(x), ATTRS({"alpha", attr_float(b->context, alpha)}));
+}
+
+Value *lower_leaky_relu(Builder *b, const Node *node)
+{
+    return leaky_relu(b, node->inputs[0], node_float(node, "alpha", 0.2));
+}
+
+Value *lower_selu(Builder *b, const Node *node)
+{
+    const double alpha = 1.6732632423543772, scale = 1.0507009873554805;
+    return nn_mul_number(b, leaky_relu(b, nn_unary(b, NN_ELU, node->inputs[0]), alpha), scale);
+}
+
+Value *lower_softsign(Builder *b, const Node *node)
+{
+    Value *x = node->inputs[0];
+    return nn_div(b, x, nn_add_number(b, nn_unary(b, NN_ABS, x), 1));
+}
+
+static Value *fake_quantize(Builder *b, const Node *node, Value *min, Value *max)
+{
+    int64_t bits = node_int(node, "num_bits", 8);
+    if (bits < 2 || bits > 16)
+        return node_refuse(node, "its 'num_bits' is not between 2 and 16");
+    double first = op_bool(node->op, "narrow_range"), last = (double)((1 << bits) - 1);
+
+    /* The range moves a little, so that 0 falls on a step. */
+    Value *width = nn_sub(b, max, min);
+    Value *scale = nn_binary_number(b, NN_DIV, width, last - first);
+    Value *zero_point = nn_clamp(b, nn_number_binary(b, NN_SUB, first, nn_div(b, min, scale)), first, last);
+    zero_point = nn_unary(b, NN_FLOOR, nn_add_number(b, zero_point, 0.5));
+    Value *low = nn_mul(b, nn_number_binary(b, NN_SUB, first, zero_point), scale);
+    Value *high = nn_mul(b, nn_number_binary(b, NN_SUB, last, zero_point), scale);
+    Value *inverse = nn_number_binary(b, NN_DIV, last - first, width);
+
+    /* The range from 0 to 0, in which variables start, gives zeros. */
+    low = zero_where_zero(b, width, low);
+    high = zero_where_zero(b, width, high);
+    inverse = zero_where_zero(b, width, inverse);
+
+    Value *clamped = nn_binary(b, NN_MAX, nn_binary(b, NN_MIN, node->inputs[0], high), low);
+    Value *steps = nn_unary(b, NN_FLOOR, nn_add_number(b, nn_mul(b, nn_sub(b, clamped, low), inverse), 0.5));
+    return nn_add(b, nn_mul(b, steps, scale), low);
+}
+
+Value *lower_fake_quant_args(Builder *b, const Node *node)
+{
+    Value *min = nn_scalar(b, ELEMENT_F32, node_float(node, "min", -6));
+    return fake_quantize(b, node, min, nn_scalar(b, ELEMENT_F32, node_float(node, "max", 6)));
+}
+
+Value *lower_fake_quant_vars(Builder *b, const Node *node)
+{
+    return fake_quantize(b, node, node->inputs[1], node->inputs[2]);
+}
