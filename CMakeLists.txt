@@ -25,12 +25,15 @@ endif()
 include(cmake/Libraries.cmake)
 
 add_subdirectory(proto)
+add_subdirectory(cache)
 add_subdirectory(compiler)
+add_subdirectory(server)
 add_subdirectory(client)
 
 include(cmake/Install.cmake)
 
 if(SMELT_TESTS)
   enable_testing()
+  add_subdirectory(tests/fake_compiler)
   add_subdirectory(tests/unit)
 endif()

@@ -33,6 +33,12 @@ DigestHex digest_hex(const Digest *digest)
     return hex;
 }
 
+DigestHex digest_hex_of(Bytes bytes)
+{
+    Digest digest = digest_of(bytes.data, bytes.size);
+    return digest_hex(&digest);
+}
+
 static int digit_value(char digit)
 {
     return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;

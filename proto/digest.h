@@ -17,6 +17,7 @@ typedef struct {
 Digest digest_of(const void *data, size_t size);
 bool digest_equal(const Digest *a, const Digest *b);
 DigestHex digest_hex(const Digest *digest);
+DigestHex digest_hex_of(Bytes bytes);
 /* Takes exactly 64 hexadecimal digits, in either case. */
 bool digest_parse(const char *text, Digest *digest);
 

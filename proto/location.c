@@ -97,8 +97,14 @@ static Status find_socket(Location *location, Error *error)
     char parent[32];
     if (make_private_folder("/tmp", parent, sizeof parent, error))
         return error->status;
-    Digest digest = digest_of(location->folder, strlen(location->folder));
-    snprintf(location->socket, sizeof location->socket, "%s/%.32s.sock", parent, digest_hex(&digest).text);
+    /* With the inode in it, a folder deleted and made anew does not lead to the old folder's daemon. */
+    struct stat info = {0};
+    stat(location->folder, &info);
+    char identity[PATH_MAX + 32];
+    size_t size =
+        (size_t)snprintf(identity, sizeof identity, "%ju %s", (uintmax_t)info.st_ino, location->folder);
+    DigestHex name = digest_hex_of((Bytes){(const uint8_t *)identity, size});
+    snprintf(location->socket, sizeof location->socket, "%s/%.32s.sock", parent, name.text);
     return STATUS_OK;
 }
 

@@ -30,8 +30,14 @@ int status_exit_code(Status status);
 
 typedef struct {
     Status status;
-    char message[1024];
+    char message[4096];
 } Error;
 
 /* Fills in the error and returns the status. */
 Status error_set(Error *error, Status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+static inline Status error_no_memory(Error *error)
+{
+    error_set(error, STATUS_OUT_OF_MEMORY, "out of memory");
+    return STATUS_OUT_OF_MEMORY;
+}

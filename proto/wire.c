@@ -148,11 +148,6 @@ static const struct {
     [WIRE_STRUCT] = {MSGPACK_OBJECT_MAP, "a map"},
 };
 
-static Status no_memory(Error *error)
-{
-    return error_set(error, STATUS_OUT_OF_MEMORY, "out of memory while reading a message");
-}
-
 static bool is_string(const msgpack_object *object, const char *text)
 {
     return object->type == MSGPACK_OBJECT_STR && object->via.str.size == strlen(text) &&
@@ -198,7 +193,7 @@ static Status read_text(Reader *reader, const msgpack_object_str *string, Text *
 {
     char *copy = msgpack_zone_malloc_no_align(reader->zone, (size_t)string->size + 1);
     if (!copy)
-        return no_memory(reader->error);
+        return error_no_memory(reader->error);
     if (string->size)
         memcpy(copy, string->ptr, string->size);
     copy[string->size] = 0;
@@ -211,7 +206,7 @@ static Status read_list(Reader *reader, const char *key, const WireType *item,
 {
     char *items = msgpack_zone_malloc(reader->zone, array->size * item->size);
     if (!items)
-        return no_memory(reader->error);
+        return error_no_memory(reader->error);
     memcpy(value, &(AnyList){items, array->size}, sizeof(AnyList));
     Status status = STATUS_OK;
     for (size_t i = 0; i < array->size && !status; i++)
@@ -275,12 +270,12 @@ Status wire_parse(Bytes input, WireMessage **message, Error *error)
     WireMessage *parsed = malloc(sizeof *parsed);
     if (!parsed || !msgpack_zone_init(&parsed->zone, MSGPACK_ZONE_CHUNK_SIZE)) {
         free(parsed);
-        return no_memory(error);
+        return error_no_memory(error);
     }
     Status status = STATUS_OK;
     if (msgpack_unpack((const char *)input.data, input.size, NULL, &parsed->zone, &parsed->root) !=
         MSGPACK_UNPACK_SUCCESS)
-        status = no_memory(error);
+        status = error_no_memory(error);
     else if (parsed->root.type != MSGPACK_OBJECT_MAP)
         status = error_set(error, STATUS_BAD_REQUEST, "malformed message: it is not a msgpack map");
     if (status)

@@ -1,12 +1,15 @@
 """An explicit `smeltd`, as an operator starts it."""
 
+import json
 import signal
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from tests.support.paths import SMELTD
+from tests.support.wire import Message, Wire
 
 PATIENCE_SECONDS = 60
 
@@ -17,17 +20,26 @@ def free_tcp_url() -> str:
         return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+
+
 class Daemon:
     """A running smeltd. Pass `env` to the `smelt` fixture to talk to it."""
 
-    def __init__(self, url: str, cache: Path, log: Path, flags: list[str], env: dict[str, str]) -> None:
+    def __init__(
+        self, url: str, cache: Path, log: Path, flags: list[str], env: dict[str, str], program: Path = SMELTD
+    ) -> None:
         self.url = url
         self.cache = cache
         self.log = log
         self.env = {"SMELT_SERVER": url}
         with log.open("wb") as output:
             self.process = subprocess.Popen(
-                [SMELTD, "--listen", url, "--cache-dir", cache, *flags],
+                [program, "--listen", url, "--cache-dir", cache, *flags],
                 env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -49,11 +61,18 @@ class Daemon:
             raise
         return connection
 
+    def wire(self) -> Wire:
+        return Wire(self.connect())
+
+    def events(self) -> list[Message]:
+        """The log, which is whole once the daemon has stopped."""
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
+
     def wait_until_listening(self) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
-                self.connect().close()
+                self.wire().close()
                 return
             except OSError:
                 time.sleep(0.005)

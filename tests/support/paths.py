@@ -9,6 +9,7 @@ MODELS = ROOT / "tests" / "models"
 BUILD = ROOT / os.environ.get("SMELT_BUILD_DIR", "build")
 SMELT = BUILD / "bin" / "smelt"
 SMELTD = BUILD / "bin" / "smeltd"
+FAKE_SMELTD = BUILD / "tests" / "smeltd_fake"
 OLDEST_MLIR = 22
 
 

@@ -1,0 +1,248 @@
+/* Finished jobs and their snapshots. */
+#include "cache/snapshot.h"
+#include "cache/store_internal.h"
+
+#include <stdio.h>
+
+static bool is_reusable(Status outcome)
+{
+    return outcome == STATUS_OK || outcome == STATUS_REJECTED || outcome == STATUS_NEEDS_FILES;
+}
+
+/* What a replay needs: the options, and the files by their chunk lists. */
+static void encode_request(Buffer *out, const SubmitRequest *request)
+{
+    Buffer files = {0};
+    for (size_t i = 0; i < request->files.count; i++) {
+        InputFile file = request->files.items[i];
+        file.data = (Bytes){0};
+        buffer_append(&files, &file, sizeof file);
+    }
+    SubmitRequest kept = {.files = {(const InputFile *)files.data, request->files.count},
+                          .options = request->options};
+    out->failed = files.failed;
+    if (!files.failed)
+        wire_write(out, &wire_SubmitRequest, &kept, NULL, NULL);
+    buffer_free(&files);
+}
+
+static void add_artifact(Db *db, int64_t id, const JobRecord *record)
+{
+    if (record->result->outcome != STATUS_OK) {
+        db_run(db, "DELETE FROM claims WHERE job = ? AND NOT input", db_int(id));
+        return;
+    }
+    add_outputs(db, id, record->last_outputs);
+    BlobList files = record->result->files;
+    for (size_t i = 0; i < files.count; i++)
+        add_blob(db, id, files.items[i].digest, files.items[i].size, buffer_bytes(&record->chunk_lists[i]));
+}
+
+static void add_snapshots(Db *db, int64_t id, const JobRecord *record)
+{
+    for (size_t i = 0; i < record->trace.count; i++) {
+        const TraceRow *row = &record->trace.items[i];
+        db_run(db, "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)", db_int(id), db_int(row->index),
+               db_text(row->name), db_int(row->changed), db_int(row->failed), db_int(row->ops),
+               db_int(row->microseconds), db_blob(buffer_bytes(&record->frames[i])));
+    }
+}
+
+static void finish_draft(Db *db, int64_t id, const JobRecord *record)
+{
+    Buffer summary = {0}, result = {0}, request = {0};
+    wire_write(&summary, &wire_JobRow, record->summary, NULL, NULL);
+    wire_write(&result, &wire_JobResult, record->result, NULL, NULL);
+    encode_request(&request, record->request);
+    if (summary.failed || result.failed || request.failed)
+        db_check(db, SQLITE_NOMEM);
+    const JobKey *key = record->key;
+    db_run(db,
+           "UPDATE jobs SET done = 1, used = ?, listed = ?, reusable = ?, has_snapshots = ?, label = ?,"
+           " build = ?, model_hash = ?, pipeline = ?, options = ?, attachments = ?,"
+           " summary = ?, result = ?, request = ? WHERE id = ?",
+           db_int(store_now()), db_int(record->listed), db_int(is_reusable(record->result->outcome)),
+           db_int(record->has_snapshots), db_text(record->summary->label), db_text(key_part(key, KEY_BUILD)),
+           db_text(key_part(key, KEY_MODEL)), db_text(key_part(key, KEY_PIPELINE)),
+           db_text(key_part(key, KEY_OPTIONS)), db_text(key_part(key, KEY_ATTACHMENTS)),
+           db_blob(buffer_bytes(&summary)), db_blob(buffer_bytes(&result)), db_blob(buffer_bytes(&request)),
+           db_int(id));
+    buffer_free(&summary);
+    buffer_free(&result);
+    buffer_free(&request);
+}
+
+Status store_commit_job(Store *store, const JobRecord *record, Error *error)
+{
+    const char *job = record->key->job.text;
+    Db *db = store_begin_write(store);
+    /* A good job gives way neither to a mishap nor to a copy of itself without snapshots. */
+    bool keep_earlier =
+        db_number(db,
+                  "SELECT reusable AND (NOT ? OR has_snapshots > ?) FROM jobs"
+                  " WHERE key = ? AND done = 1",
+                  db_int(is_reusable(record->result->outcome)), db_int(record->has_snapshots), db_text(job));
+    if (keep_earlier) {
+        db_run(db, "DELETE FROM jobs WHERE key = ? AND done = 0", db_text(job));
+        db_run(db, "UPDATE jobs SET used = ? WHERE key = ?", db_int(store_now()), db_text(job));
+        return store_end(store, db, error);
+    }
+    int64_t id = find_or_add_draft(db, job);
+    for (size_t i = 0; i < record->request->files.count; i++)
+        claim_input(db, id, &record->request->files.items[i]);
+    add_artifact(db, id, record);
+    add_snapshots(db, id, record);
+    db_run(db, "DELETE FROM jobs WHERE key = ? AND done = 1", db_text(job));
+    finish_draft(db, id, record);
+    return store_end(store, db, error);
+}
+
+/* The codec's own message would blame a request. */
+static void check_decoded(Db *db, Status status)
+{
+    if (status == STATUS_BAD_REQUEST)
+        error_set(&db->error, STATUS_STORAGE, "a job in the cache is damaged; run 'smelt cache gc --all'");
+}
+
+static void read_job(Db *db, sqlite3_stmt *row, StoredJob *job)
+{
+    snprintf(job->key.text, sizeof job->key.text, "%s", db_column_text(row, 0));
+    snprintf(job->build.text, sizeof job->build.text, "%s", db_column_text(row, 1));
+    job->reusable = sqlite3_column_int(row, 2);
+    job->has_snapshots = sqlite3_column_int(row, 3);
+    const WireType *types[] = {&wire_JobRow, &wire_JobResult, &wire_SubmitRequest};
+    void *values[] = {&job->summary, &job->result, &job->request};
+    for (int i = 0; i < 3 && !db->error.status; i++)
+        check_decoded(
+            db, stored_read(&job->owners[i], db_column_bytes(row, 4 + i), types[i], values[i], &db->error));
+}
+
+Status store_find_job(Store *store, const char *prefix, StoredJob *job, Error *error)
+{
+    Db *db = store_begin_read(store, error);
+    if (!db)
+        return error->status;
+    /* 'g' sorts after every digit. */
+    sqlite3_stmt *rows = db_query(db,
+                                  "SELECT key, build, reusable, has_snapshots, summary, result, request"
+                                  " FROM jobs WHERE key >= ?1 AND key < ?1 || 'g' AND done",
+                                  db_text(prefix));
+    if (db_next_row(db, rows))
+        read_job(db, rows, job);
+    else
+        db_fail(db, STATUS_UNKNOWN_JOB, "there is no job %s; 'smelt jobs' lists those in the cache", prefix);
+    if (db_next_row(db, rows))
+        db_fail(db, STATUS_BAD_REQUEST, "'%s' fits both job %.16s and job %.16s; give more digits", prefix,
+                job->key.text, db_column_text(rows, 0));
+    return store_end(store, db, error);
+}
+
+void stored_job_free(StoredJob *job)
+{
+    for (size_t i = 0; i < sizeof job->owners / sizeof *job->owners; i++)
+        stored_free(&job->owners[i]);
+    *job = (StoredJob){0};
+}
+
+Status store_explain_miss(Store *store, const JobKey *key, const char *label, Miss *miss, Error *error)
+{
+    Db *db = store_begin_read(store, error);
+    if (!db)
+        return error->status;
+    sqlite3_stmt *rows = db_query(
+        db,
+        "SELECT build, model_hash, pipeline, options, attachments, key, label = ?2 FROM jobs WHERE id IN ("
+        "  SELECT * FROM (SELECT id FROM jobs WHERE listed AND model_hash = ?1 ORDER BY id DESC LIMIT 32)"
+        "  UNION SELECT * FROM (SELECT id FROM jobs WHERE listed AND label = ?2 ORDER BY id DESC LIMIT 16)"
+        "  UNION SELECT * FROM (SELECT id FROM jobs WHERE listed ORDER BY id DESC LIMIT 8))"
+        " ORDER BY id DESC",
+        db_text(key_part(key, KEY_MODEL)), db_text(label));
+    *miss = (Miss){.message = "the cache has no earlier job to compare with"};
+    while (db_next_row(db, rows)) {
+        const char *parts[KEY_PART_COUNT];
+        for (KeyPart part = 0; part < KEY_PART_COUNT; part++)
+            parts[part] = db_column_text(rows, part);
+        miss_consider(miss, key, db_column_text(rows, KEY_PART_COUNT), parts,
+                      sqlite3_column_int(rows, KEY_PART_COUNT + 1));
+    }
+    return store_end(store, db, error);
+}
+
+Status store_list_jobs(Store *store, const char *model_prefix, int64_t limit, StoredList *rows, Error *error)
+{
+    Db *db = flush_touches(store, error) ? NULL : store_begin_read(store, error);
+    if (!db)
+        return error->status;
+    sqlite3_stmt *found =
+        *model_prefix
+            ? db_query(db,
+                       "SELECT summary, used, hits FROM jobs WHERE listed"
+                       " AND model_hash >= ?1 AND model_hash < ?1 || 'g' ORDER BY used DESC LIMIT ?2",
+                       db_text(model_prefix), db_int(limit))
+            : db_query(db, "SELECT summary, used, hits FROM jobs WHERE listed ORDER BY used DESC LIMIT ?",
+                       db_int(limit));
+    while (db_next_row(db, found)) {
+        JobRow *row = stored_list_read(rows, db_column_bytes(found, 0), &wire_JobRow, &db->error);
+        check_decoded(db, db->error.status);
+        if (row) {
+            row->used = sqlite3_column_int64(found, 1) / MICROSECONDS;
+            row->hits = sqlite3_column_int64(found, 2);
+        }
+    }
+    return store_end(store, db, error);
+}
+
+Status store_read_trace(Store *store, const char *job, Trace *trace, TraceRowList *rows, Error *error)
+{
+    Db *db = store_begin_read(store, error);
+    if (!db)
+        return error->status;
+    int64_t id = find_finished_job(db, job);
+    sqlite3_stmt *found = db_query(db,
+                                   "SELECT position, pass, changed, failed, ops, microseconds FROM snapshots"
+                                   " WHERE job = ? ORDER BY position",
+                                   db_int(id));
+    while (db_next_row(db, found)) {
+        TraceRow row = {.index = sqlite3_column_int64(found, 0),
+                        .name = db_column_text(found, 1),
+                        .changed = sqlite3_column_int(found, 2),
+                        .failed = sqlite3_column_int(found, 3),
+                        .ops = sqlite3_column_int64(found, 4),
+                        .microseconds = sqlite3_column_int64(found, 5)};
+        trace_add(trace, &row);
+    }
+    if (!trace_rows(trace, rows))
+        db_check(db, SQLITE_NOMEM);
+    return store_end(store, db, error);
+}
+
+Status store_read_snapshot(Store *store, const char *job, int64_t index, Buffer *before, Buffer *after,
+                           Error *error)
+{
+    Db *db = store_begin_read(store, error);
+    if (!db)
+        return error->status;
+    int64_t id = find_finished_job(db, job), last_with_text = -1;
+    sqlite3_stmt *frames = db_query(db,
+                                    "SELECT position, text FROM snapshots"
+                                    " WHERE job = ? AND position <= ? AND length(text) ORDER BY position",
+                                    db_int(id), db_int(index));
+    while (db_next_row(db, frames)) {
+        Buffer spare = *before;
+        *before = *after;
+        *after = spare;
+        buffer_truncate(after, 0);
+        last_with_text = sqlite3_column_int64(frames, 0);
+        if (!snapshot_decode(buffer_bytes(before), db_column_bytes(frames, 1), after) && !after->failed)
+            db_fail(db, STATUS_STORAGE, "a snapshot of job %.12s is damaged; compile with --no-cache", job);
+        db_check(db, after->failed ? SQLITE_NOMEM : SQLITE_OK);
+    }
+    if (last_with_text < 0)
+        db_fail(db, STATUS_NOT_FOUND, "job %.12s has no IR, as it failed before the model was read", job);
+    if (last_with_text != index) {
+        buffer_truncate(before, 0);
+        buffer_append(before, after->data, after->size);
+        db_check(db, before->failed ? SQLITE_NOMEM : SQLITE_OK);
+    }
+    return store_end(store, db, error);
+}

@@ -1,0 +1,170 @@
+#include "cache/key.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHOWN_KEY_DIGITS = 12, SHOWN_TEXT = 120, SHOWN_LINES = 3 };
+
+static const char *const part_names[KEY_PART_COUNT] = {"build", "model", "pipeline", "options",
+                                                       "attachments"};
+
+static Status check_file(const InputFile *file, Error *error)
+{
+    if (!*file->name || strlen(file->name) > MAX_INPUT_NAME || strchr(file->name, '\n'))
+        return error_set(error, STATUS_BAD_REQUEST, "a file's name must be one line of 1 to %d bytes",
+                         MAX_INPUT_NAME);
+    if (file->size < 0 || file->chunks.size != chunk_count(file->size) * DIGEST_SIZE)
+        return error_set(error, STATUS_BAD_REQUEST,
+                         "the chunk list of '%s' does not fit its size of %" PRId64 " bytes", file->name,
+                         file->size);
+    if (file->data.size && file->data.size != (uint64_t)file->size)
+        return error_set(error, STATUS_BAD_REQUEST, "the data of '%s' must be all of the file or absent",
+                         file->name);
+    return STATUS_OK;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const InputFile *)a)->name, ((const InputFile *)b)->name);
+}
+
+/* One line a file, in order of name. */
+static Status list_files(InputFileList files, Buffer *model, Buffer *attachments, Error *error)
+{
+    if (!files.count || files.count > MAX_INPUT_FILES)
+        return error_set(error, STATUS_BAD_REQUEST, "a job takes 1 to %d files, not %zu", MAX_INPUT_FILES,
+                         files.count);
+    InputFile *sorted = malloc(files.count * sizeof *sorted);
+    if (!sorted)
+        return error_no_memory(error);
+    memcpy(sorted, files.items, files.count * sizeof *sorted);
+    qsort(sorted, files.count, sizeof *sorted, compare_names);
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < files.count && !status; i++) {
+        const InputFile *file = &sorted[i];
+        status = check_file(file, error);
+        if (i && compare_names(file, file - 1) == 0)
+            status = error_set(error, STATUS_BAD_REQUEST, "the file '%.200s' is given twice", file->name);
+        DigestHex digest = digest_hex_of(file->chunks);
+        buffer_printf(*file->name == '@' ? attachments : model, "%s %" PRId64 " %s\n", file->name, file->size,
+                      digest.text);
+    }
+    free(sorted);
+    return status;
+}
+
+Status key_make(JobKey *key, const char *build, InputFileList files, const char *pipeline,
+                const char *options, Error *error)
+{
+    Buffer model = {0};
+    Status status = list_files(files, &model, &key->parts[KEY_ATTACHMENTS], error);
+    DigestHex model_hash = digest_hex_of(buffer_bytes(&model));
+    bool failed = model.failed;
+    buffer_free(&model);
+
+    buffer_printf(&key->parts[KEY_BUILD], "%s", build);
+    buffer_printf(&key->parts[KEY_MODEL], "%s", model_hash.text);
+    buffer_printf(&key->parts[KEY_PIPELINE], "%s", pipeline);
+    buffer_printf(&key->parts[KEY_OPTIONS], "%s", options);
+    Digest digests[KEY_PART_COUNT];
+    for (KeyPart part = 0; part < KEY_PART_COUNT; part++) {
+        digests[part] = digest_of(key->parts[part].data, key->parts[part].size);
+        failed |= key->parts[part].failed;
+    }
+    key->job = digest_hex_of((Bytes){(const uint8_t *)digests, sizeof digests});
+    return failed && !status ? error_no_memory(error) : status;
+}
+
+void key_derive_dump(JobKey *key, int64_t index)
+{
+    char text[128];
+    size_t size = (size_t)snprintf(text, sizeof text, "dump %s %" PRId64, key->job.text, index);
+    key->job = digest_hex_of((Bytes){(const uint8_t *)text, size});
+}
+
+void key_free(JobKey *key)
+{
+    for (KeyPart part = 0; part < KEY_PART_COUNT; part++)
+        buffer_free(&key->parts[part]);
+}
+
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\n");
+    return *line ? line + 1 : line;
+}
+
+static bool has_line(const char *text, const char *line, size_t size)
+{
+    for (; *text; text = next_line(text))
+        if (strcspn(text, "\n") == size && memcmp(text, line, size) == 0)
+            return true;
+    return false;
+}
+
+/* Quotes the first few lines of `text` that `other` lacks, each up to one of `stops`. */
+static void quote_extra_lines(Buffer *out, const char *text, const char *other, const char *stops)
+{
+    enum { SEARCHED_LINES = 200 };
+    int shown = 0;
+    for (int i = 0; *text && shown < SHOWN_LINES && i < SEARCHED_LINES; text = next_line(text), i++) {
+        if (has_line(other, text, strcspn(text, "\n")))
+            continue;
+        size_t size = strcspn(text, stops);
+        buffer_printf(out, "%s'%.*s%s'", shown++ ? ", " : "", size > SHOWN_TEXT ? SHOWN_TEXT : (int)size,
+                      text, size > SHOWN_TEXT ? "..." : "");
+    }
+    if (!shown)
+        buffer_printf(out, "none");
+}
+
+static void describe_difference(Buffer *out, KeyPart part, const char *before, const char *now)
+{
+    buffer_printf(out, "%s", part_names[part]);
+    if (part == KEY_BUILD || part == KEY_MODEL) {
+        buffer_printf(out, " (was %.*s, now %.*s)", SHOWN_KEY_DIGITS, before, SHOWN_KEY_DIGITS, now);
+        return;
+    }
+    const char *stops = part == KEY_ATTACHMENTS ? " \n" : "\n";
+    buffer_printf(out, " (was ");
+    quote_extra_lines(out, before, now, stops);
+    buffer_printf(out, ", now %s", part == KEY_ATTACHMENTS && *before && *now ? "another " : "");
+    quote_extra_lines(out, now, before, stops);
+    buffer_printf(out, ")");
+}
+
+void miss_consider(Miss *miss, const JobKey *key, const char *earlier_job,
+                   const char *const earlier_parts[KEY_PART_COUNT], bool same_label)
+{
+    /* Another model under another name is further off than the same one retrained. */
+    bool differs[KEY_PART_COUNT];
+    int distance = 0;
+    for (KeyPart part = 0; part < KEY_PART_COUNT; part++) {
+        differs[part] = strcmp(earlier_parts[part], key_part(key, part)) != 0;
+        if (differs[part])
+            distance += part == KEY_MODEL && !same_label ? 3 : 2;
+    }
+    if (!distance || (miss->distance && miss->distance <= distance))
+        return;
+
+    *miss = (Miss){.distance = distance};
+    snprintf(miss->nearest.text, sizeof miss->nearest.text, "%s", earlier_job);
+    Buffer message = {0};
+    buffer_printf(&message, "differs from job %.*s in ", SHOWN_KEY_DIGITS, earlier_job);
+    for (KeyPart part = 0; part < KEY_PART_COUNT; part++) {
+        if (!differs[part])
+            continue;
+        buffer_printf(&message, "%s", miss->part_count ? " and " : "");
+        describe_difference(&message, part, earlier_parts[part], key_part(key, part));
+        miss->parts[miss->part_count++] = part_names[part];
+    }
+    snprintf(miss->message, sizeof miss->message, "%s", buffer_text(&message));
+    buffer_free(&message);
+}
+
+MissReason miss_reason(const Miss *miss)
+{
+    return (MissReason){miss->nearest.text, {miss->parts, miss->part_count}, miss->message};
+}

@@ -1,0 +1,104 @@
+/* The cache: one SQLite database of jobs, their snapshots, and the chunks of their inputs and artifacts.
+ *
+ * Any thread may call any function. Readers never wait for the writer. Functions that take an Error use
+ * the disk; the others touch memory only, and so are fit for an event loop. Job keys and blob digests
+ * are in lower-case hexadecimal. */
+#pragma once
+
+#include "cache/key.h"
+#include "cache/trace.h"
+#include "proto/stored.h"
+
+typedef struct Store Store;
+
+Status store_open(const char *folder, int64_t size_limit, Store **store, Error *error);
+void store_close(Store *store);
+
+/* ---- Chunks and blobs */
+
+/* Keeps the chunks of the files that have no inline data for a job that is yet to run, and appends the
+ * digests of those that have not arrived, each once. */
+Status store_claim_inputs(Store *store, const char *job, InputFileList files, Buffer *missing, Error *error);
+/* Stores those of the chunks that some job has claimed. The caller has checked their digests. */
+Status store_put_inputs(Store *store, ChunkList chunks, Error *error);
+/* Stores part of the artifact of a job that is running. */
+Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error *error);
+/* Reads all `size` bytes of a claimed file. STATUS_NOT_FOUND if a chunk is not there. */
+Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Error *error);
+
+/* Stores a blob for as long as the finished job lasts. */
+Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *digest, Error *error);
+/* Appends up to `limit` bytes of an artifact's file or an attached blob. */
+Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, Buffer *out,
+                       Error *error);
+
+/* ---- Jobs */
+
+typedef struct {
+    const JobKey *key;
+    const SubmitRequest *request;
+    const JobRow *summary;
+    const JobResult *result;
+    bool listed; /* shown in lists of jobs */
+    bool has_snapshots;
+    TraceRowList trace;
+    const Buffer *frames; /* one for each row, from snapshot_encode; empty if the pass left no new text */
+    const Buffer *chunk_lists; /* one for each of the result's files */
+    ChunkList last_outputs;    /* those not yet given to store_put_outputs */
+} JobRecord;
+
+/* Records a finished job, all or nothing, in place of any with the same key that is of no more use. */
+Status store_commit_job(Store *store, const JobRecord *record, Error *error);
+
+/* Starts zeroed. */
+typedef struct {
+    DigestHex key, build;
+    bool reusable; /* compiling again would end the same way */
+    bool has_snapshots;
+    JobRow summary;
+    JobResult result;
+    SubmitRequest request; /* files and options only */
+    Stored owners[3];
+} StoredJob;
+
+/* STATUS_UNKNOWN_JOB if no key starts so, STATUS_BAD_REQUEST if several do. Free the job in any case. */
+Status store_find_job(Store *store, const char *prefix, StoredJob *job, Error *error);
+void stored_job_free(StoredJob *job);
+
+/* Finds the nearest among the latest jobs, those on the same model and those with the same label. */
+Status store_explain_miss(Store *store, const JobKey *key, const char *label, Miss *miss, Error *error);
+
+/* Appends a JobRow to `rows` for each job whose model hash starts so, the last used first. */
+Status store_list_jobs(Store *store, const char *model_prefix, int64_t limit, StoredList *rows, Error *error);
+
+/* The rows point into the trace, which is to be freed in any case. */
+Status store_read_trace(Store *store, const char *job, Trace *trace, TraceRowList *rows, Error *error);
+
+/* Gives the IR after a pass and the IR before it, which is empty for the first. Both start empty. */
+Status store_read_snapshot(Store *store, const char *job, int64_t index, Buffer *before, Buffer *after,
+                           Error *error);
+
+/* ---- Size */
+
+/* Marks a job as just used. */
+void store_touch(Store *store, const char *job, bool is_hit);
+/* Nothing that a pinned job has claimed is evicted. */
+void store_pin(Store *store, const char *job);
+void store_unpin(Store *store, const char *job);
+/* Keeps a blob until so many more of its bytes have been read, or none have been for a while. */
+void store_expect_reads(Store *store, const char *digest, int64_t bytes);
+
+/* Evicts jobs, least recently used first, until the cache is within its limit. */
+Status store_enforce_limit(Store *store, Error *error);
+/* Evicts down to `max_bytes`, or the limit if that is lower, and gives all free space back. */
+Status store_collect(Store *store, int64_t max_bytes, GcReply *outcome, Error *error);
+/* Does what was put off to keep requests quick. Call it about once a second, from one thread at a time. */
+Status store_maintain(Store *store, Error *error);
+/* The write-ahead log has grown so that store_maintain should not wait for its turn. */
+bool store_needs_maintenance(Store *store);
+
+typedef struct {
+    int64_t jobs, bytes, limit, evictions;
+} StoreStats;
+
+Status store_stats(Store *store, StoreStats *stats, Error *error);

@@ -1,0 +1,320 @@
+#include "server/jobs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    TICK_MS = 25,
+    RECONNECT_GRACE_MS = 2000, /* a ticket outlasts its connection by this much */
+    MAX_TICKETS = 10000,
+};
+
+typedef struct {
+    char name[MAX_TICKET + 1];
+    PeerId peer;
+    uint64_t last_seen;
+    bool is_cancelled; /* by its owner; only a new submit undoes that */
+    bool has_lapsed;
+} Ticket;
+
+static Ticket *ticket_at(const Job *job, size_t index)
+{
+    return index < job->tickets.size / sizeof(Ticket) ? (Ticket *)job->tickets.data + index : NULL;
+}
+
+/* Clients that give no ticket are told apart by their connections. */
+static Ticket *find_ticket(const Job *job, Text name, PeerId peer)
+{
+    Ticket *ticket;
+    for (size_t i = 0; (ticket = ticket_at(job, i)); i++)
+        if (strcmp(ticket->name, name) == 0 && (*name || ticket->peer == peer))
+            break;
+    return ticket;
+}
+
+static bool is_wanted(const Job *job)
+{
+    bool wanted = job->is_detached;
+    const Ticket *ticket;
+    for (size_t i = 0; !wanted && (ticket = ticket_at(job, i)); i++)
+        wanted = !ticket->is_cancelled && !ticket->has_lapsed;
+    return wanted && !job->is_abandoned;
+}
+
+bool job_was_started_by(const Job *job, Text ticket)
+{
+    return *ticket && strcmp(job->spec.request.ticket, ticket) == 0;
+}
+
+Job *jobs_find(Server *server, const char *prefix, Job *after)
+{
+    size_t length = strlen(prefix);
+    Job *job = after ? TAILQ_NEXT(after, link) : TAILQ_FIRST(&server->jobs);
+    while (job && strncmp(job->spec.key.job.text, prefix, length) != 0)
+        job = TAILQ_NEXT(job, link);
+    return job;
+}
+
+static JobReply describe(const Job *job, const Waiter *waiter)
+{
+    return (JobReply){.job = job->spec.key.job.text,
+                      .model_hash = key_part(&job->spec.key, KEY_MODEL),
+                      .hit = waiter->hit,
+                      .miss = miss_reason(&job->spec.miss)};
+}
+
+static void answer_unfinished(Job *job, Call *call)
+{
+    RunProgress progress = run_progress(&job->run);
+    JobReply reply = describe(job, call->state);
+    reply.state = job->run.has_started ? JOB_RUNNING : JOB_QUEUED;
+    reply.progress = (Progress){progress.step, progress.index, progress.count, progress.pass};
+    call_answer(call, &reply);
+}
+
+static void answer_finished(const Job *job, Call *call)
+{
+    const Waiter *waiter = call->state;
+    if (job->run.error.status) {
+        call->error = job->run.error;
+        call_finish(call);
+        return;
+    }
+    JobReply reply = describe(job, waiter);
+    reply.state = JOB_DONE;
+    reply.result = job->run.result;
+    if (!waiter->no_data)
+        inline_artifact_offer(&job->run.artifact, job->server->store, &reply.result);
+    call_answer(call, &reply);
+}
+
+/* Answers the waiters that have news or have waited long enough. */
+static void review_waiters(Job *job)
+{
+    uint64_t now = uv_now(&job->server->loop);
+    for (Call *call = TAILQ_FIRST(&job->waiters), *next; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        const Waiter *waiter = call->state;
+        int64_t patience = waiter->wait_ms < MAX_WAIT_MS ? waiter->wait_ms : MAX_WAIT_MS;
+        if ((int64_t)(now - call->arrived) >= patience || !peer_is_connected(exchange_peer(call->exchange)) ||
+            (waiter->watch && run_progress(&job->run).step > waiter->step)) {
+            TAILQ_REMOVE(&job->waiters, call, link);
+            answer_unfinished(job, call);
+        }
+    }
+}
+
+void jobs_on_progress(uv_async_t *handle)
+{
+    Server *server = handle->data;
+    for (Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link))
+        if (job->run.is_watched)
+            review_waiters(job);
+}
+
+/* A job that is still queued need not wait for a worker only to record that it was cancelled. */
+static void cancel_run(Job *job)
+{
+    if (job->run.is_cancelled)
+        return;
+    job->run.is_cancelled = true;
+    if (pool_withdraw(job->server->workers, &job->task))
+        pool_submit(job->server->writers, &job->task);
+}
+
+static void review_tickets(Job *job)
+{
+    uint64_t now = uv_now(&job->server->loop);
+    Ticket *ticket;
+    for (size_t i = 0; (ticket = ticket_at(job, i)); i++) {
+        if (!ticket->has_lapsed && peer_is_connected(ticket->peer))
+            ticket->last_seen = now;
+        ticket->has_lapsed = now - ticket->last_seen >= RECONNECT_GRACE_MS;
+    }
+    if (!is_wanted(job))
+        cancel_run(job);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    Server *server = timer->data;
+    for (Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link)) {
+        review_tickets(job);
+        review_waiters(job);
+    }
+}
+
+void job_withdraw_ticket(Job *job, Text name, PeerId peer)
+{
+    Ticket *ticket = find_ticket(job, name, peer);
+    if (ticket)
+        ticket->is_cancelled = true;
+    review_tickets(job);
+}
+
+void jobs_abandon_all(Server *server)
+{
+    for (Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link)) {
+        job->is_abandoned = true;
+        cancel_run(job);
+    }
+}
+
+static bool show_ticket(Job *job, const Call *call, bool is_submitter)
+{
+    const Waiter *waiter = call->state;
+    PeerId peer = exchange_peer(call->exchange);
+    Ticket *ticket = find_ticket(job, waiter->ticket, peer);
+    bool stays_cancelled = ticket && ticket->is_cancelled && !is_submitter;
+    if (!ticket && !ticket_at(job, MAX_TICKETS))
+        ticket = buffer_extend(&job->tickets, sizeof *ticket);
+    if (!ticket)
+        return false;
+    *ticket =
+        (Ticket){.peer = peer, .last_seen = uv_now(&job->server->loop), .is_cancelled = stays_cancelled};
+    snprintf(ticket->name, sizeof ticket->name, "%s", waiter->ticket);
+    return true;
+}
+
+void job_attend(Job *job, Call *call, const SubmitRequest *request)
+{
+    if (!show_ticket(job, call, request)) {
+        call_fail(call, STATUS_UNAVAILABLE, "too many clients wait for this job");
+        return;
+    }
+    if (request) {
+        job->is_detached |= request->detach;
+        job->wants_snapshots |= !request->no_snapshots;
+    }
+    if (job->wants_snapshots && !job->run.snapshots)
+        cancel_run(job); /* it starts again, with them */
+    if (((const Waiter *)call->state)->watch)
+        job->run.is_watched = true;
+    TAILQ_INSERT_TAIL(&job->waiters, call, link);
+    review_waiters(job);
+}
+
+static void free_job(Job *job)
+{
+    run_clear(&job->run);
+    uv_mutex_destroy(&job->run.lock);
+    key_free(&job->spec.key);
+    stored_free(&job->request_owner);
+    buffer_free(&job->tickets);
+    free(job);
+}
+
+static void note_ending(Job *job)
+{
+    const Run *run = &job->run;
+    Status outcome = run->error.status ? run->error.status : run->result.outcome;
+    const char *cause = run->error.status ? run->error.message : "";
+    for (size_t i = 0; i < run->result.diagnostics.count && !*cause; i++)
+        if (strcmp(run->result.diagnostics.items[i].severity, "error") == 0)
+            cause = run->result.diagnostics.items[i].message;
+    bool is_mishap = status_exit_code(outcome) == 3 && outcome != STATUS_CANCELLED;
+    log_event(is_mishap ? LOG_ERROR : LOG_INFO, "job_done", LOG_TEXT("job", job->spec.key.job.text),
+              LOG_TEXT("outcome", status_names[outcome]),
+              LOG_NUMBER("microseconds", run->result.microseconds), LOG_TEXT(*cause ? "error" : NULL, cause));
+    if (outcome != STATUS_OK && outcome != STATUS_CANCELLED && outcome != STATUS_NEEDS_FILES)
+        job->server->counters.failures++;
+}
+
+static void end_job(Job *job)
+{
+    Server *server = job->server;
+    const char *key = job->spec.key.job.text;
+    if (job->is_abandoned && job->run.result.outcome == STATUS_CANCELLED)
+        error_set(&job->run.error, STATUS_UNAVAILABLE, "the daemon stopped before the job ended");
+    note_ending(job);
+    for (Call *call; (call = TAILQ_FIRST(&job->waiters));) {
+        TAILQ_REMOVE(&job->waiters, call, link);
+        answer_finished(job, call);
+    }
+    for (Call *call = TAILQ_FIRST(&server->lookups); call; call = TAILQ_NEXT(call, link))
+        call->is_stale |= strncmp(key, call->job, strlen(call->job)) == 0;
+    store_unpin(server->store, key);
+    TAILQ_REMOVE(&server->jobs, job, link);
+    if (--server->job_count == 0)
+        uv_timer_stop(&server->job_timer);
+    free_job(job);
+    if (store_needs_maintenance(server->store))
+        server_keep_house(server);
+}
+
+static void queue_run(Job *job)
+{
+    run_clear(&job->run);
+    job->run.snapshots = job->wants_snapshots;
+    pool_submit(job->server->workers, &job->task);
+}
+
+static void execute(void *user)
+{
+    run_execute(&((Job *)user)->run);
+}
+
+static void after_run(void *user)
+{
+    Job *job = user;
+    const Run *run = &job->run;
+    job->server->counters.compiles += run->has_started && !job->spec.is_dump;
+    /* Someone may have come to want the job after it was cancelled, or to want more of it. */
+    bool fell_short = run->result.outcome == STATUS_CANCELLED || job->wants_snapshots != run->snapshots;
+    if (fell_short && is_wanted(job))
+        queue_run(job);
+    else
+        end_job(job);
+}
+
+static Job *make_job(Server *server, JobSpec *spec, Error *error)
+{
+    Job *job = calloc(1, sizeof *job);
+    if (!job || uv_mutex_init(&job->run.lock)) {
+        free(job);
+        error_no_memory(error);
+        return NULL;
+    }
+    job->server = server;
+    job->spec = *spec;
+    spec->key = (JobKey){0};
+    job->wants_snapshots = !spec->request.no_snapshots;
+    job->task = (Task){.run = execute, .done = after_run, .user = job};
+    job->run.spec = &job->spec;
+    job->run.store = server->store;
+    job->run.memory_size = server->memory_size;
+    job->run.created = time(NULL);
+    job->run.on_progress = &server->progress;
+    TAILQ_INIT(&job->waiters);
+    if (!stored_copy(&job->request_owner, &wire_SubmitRequest, &spec->request, &job->spec.request, error))
+        return job;
+    free_job(job);
+    return NULL;
+}
+
+void jobs_start(Call *call, JobSpec *spec)
+{
+    Server *server = call->server;
+    if (server->is_stopping || server->job_count >= MAX_JOBS_IN_FLIGHT) {
+        call_fail(call, STATUS_UNAVAILABLE, "the daemon %s",
+                  server->is_stopping ? "is stopping" : "has too many jobs queued; try again later");
+        return;
+    }
+    Job *job = make_job(server, spec, &call->error);
+    if (!job) {
+        call_finish(call);
+        return;
+    }
+    store_pin(server->store, job->spec.key.job.text);
+    TAILQ_INSERT_TAIL(&server->jobs, job, link);
+    if (server->job_count++ == 0)
+        uv_timer_start(&server->job_timer, on_tick, TICK_MS, TICK_MS);
+    server->counters.misses += !job->spec.is_dump;
+    queue_run(job);
+    log_event(LOG_INFO, job->spec.is_dump ? "dump_queued" : "job_queued",
+              LOG_TEXT("job", job->spec.key.job.text), LOG_TEXT("label", job->spec.request.label),
+              LOG_TEXT("miss", job->spec.miss.message));
+    job_attend(job, call, &job->spec.request);
+}

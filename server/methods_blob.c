@@ -1,0 +1,52 @@
+/* The methods that move bulk data: put and read. */
+#include "server/methods.h"
+
+#include <string.h>
+
+static Status store_chunks(Call *call)
+{
+    ChunkList chunks = call->request.body.put.chunks;
+    for (size_t i = 0; i < chunks.count; i++) {
+        const Chunk *chunk = &chunks.items[i];
+        if (chunk->digest.size != DIGEST_SIZE || !chunk->data.size || chunk->data.size > CHUNK_SIZE)
+            return error_set(&call->error, STATUS_BAD_REQUEST,
+                             "a chunk needs a digest of %d bytes and 1 to %d bytes of data", DIGEST_SIZE,
+                             CHUNK_SIZE);
+        Digest digest = digest_of(chunk->data.data, chunk->data.size);
+        if (memcmp(&digest, chunk->digest.data, DIGEST_SIZE) != 0)
+            return error_set(&call->error, STATUS_BAD_REQUEST,
+                             "a chunk does not match its digest; did its file change as it was read?");
+    }
+    return store_put_inputs(call->server->store, chunks, &call->error) ? call->error.status
+                                                                       : call_set_reply(call, NULL);
+}
+
+void method_put(Call *call)
+{
+    ChunkList chunks = call->request.body.put.chunks;
+    for (size_t i = 0; i < chunks.count; i++)
+        call->server->counters.uploaded_bytes += (int64_t)chunks.items[i].data.size;
+    call_hand_over(call, call->server->writers, store_chunks, call_finish);
+}
+
+static Status read_range(Call *call)
+{
+    const ReadRequest *request = &call->request.body.read;
+    Digest digest;
+    if (!digest_parse(request->digest, &digest))
+        return error_set(&call->error, STATUS_BAD_REQUEST, "a digest has %d hexadecimal digits",
+                         DIGEST_HEX_SIZE);
+    DigestHex hex = digest_hex(&digest);
+    Buffer data = {0};
+    Status status = store_read_blob(call->server->store, hex.text, request->offset, MAX_PAYLOAD_SIZE, &data,
+                                    &call->error);
+    if (!status)
+        status = call_set_reply(call, &(ReadReply){buffer_bytes(&data)});
+    buffer_free(&data);
+    return status;
+}
+
+void method_read(Call *call)
+{
+    call_hand_over(call, call->server->readers, read_range, call_finish);
+}

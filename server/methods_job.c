@@ -1,0 +1,325 @@
+/* The methods that start a job or wait for one: submit, dump, wait and cancel.
+ *
+ * Each looks among the jobs in flight, then in the store on a reader's thread, then among the jobs in flight
+ * again. If the job ended in between, the call is marked stale and looks once more. */
+#include "server/jobs.h"
+#include "server/methods.h"
+#include "server/translate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Waiter waiter; /* first: see jobs.h */
+    JobSpec spec;
+    StoredJob source; /* dump: the job to replay */
+
+    /* What the look-up found. */
+    StoredJob stored;
+    bool is_found;
+    InlineArtifact artifact;
+    Buffer missing_chunks;
+} Lookup;
+
+static void forget_findings(Lookup *lookup)
+{
+    stored_job_free(&lookup->stored);
+    inline_artifact_free(&lookup->artifact);
+    buffer_free(&lookup->missing_chunks);
+    lookup->is_found = false;
+}
+
+static void free_lookup(void *state)
+{
+    Lookup *lookup = state;
+    forget_findings(lookup);
+    stored_job_free(&lookup->source);
+    key_free(&lookup->spec.key);
+    free(lookup);
+}
+
+static Status make_lookup(Call *call, Waiter waiter)
+{
+    if (strlen(waiter.ticket) > MAX_TICKET)
+        return error_set(&call->error, STATUS_BAD_REQUEST, "a ticket has %d bytes at most", MAX_TICKET);
+    Lookup *lookup = calloc(1, sizeof *lookup);
+    if (!lookup)
+        return error_no_memory(&call->error);
+    lookup->waiter = waiter;
+    call->state = lookup;
+    call->free_state = free_lookup;
+    return STATUS_OK;
+}
+
+static void start_lookup(Call *call, CallWork *work, CallStep *then)
+{
+    forget_findings(call->state);
+    call->is_stale = false;
+    TAILQ_INSERT_TAIL(&call->server->lookups, call, link);
+    call_hand_over(call, call->server->readers, work, then);
+}
+
+static void take_stored_job(Call *call)
+{
+    Lookup *lookup = call->state;
+    lookup->is_found = true;
+    if (!lookup->waiter.no_data)
+        inline_artifact_load(&lookup->artifact, call->server->store, &lookup->stored.result);
+}
+
+static void answer_from_store(Call *call, bool is_hit)
+{
+    const Lookup *lookup = call->state;
+    const StoredJob *stored = &lookup->stored;
+    Store *store = call->server->store;
+    JobReply reply = {.job = stored->key.text,
+                      .model_hash = stored->summary.model_hash,
+                      .state = JOB_DONE,
+                      .hit = is_hit,
+                      .miss = is_hit ? (MissReason){0} : stored->summary.miss,
+                      .result = stored->result};
+    store_touch(store, stored->key.text, is_hit);
+    if (!lookup->waiter.no_data)
+        inline_artifact_offer(&lookup->artifact, store, &reply.result);
+    call_answer(call, &reply);
+}
+
+static Status check_inline_data(InputFileList files, Error *error)
+{
+    for (const InputFile *file = files.items; file < files.items + files.count; file++) {
+        for (size_t i = 0; i < chunk_count(file->data.size); i++) {
+            Digest digest = digest_of(file->data.data + i * CHUNK_SIZE, chunk_size_at(file->data.size, i));
+            if (memcmp(&digest, file->chunks.data + i * DIGEST_SIZE, DIGEST_SIZE) != 0)
+                return error_set(error, STATUS_BAD_REQUEST,
+                                 "the data of '%s' does not match its digest; did it change as it was read?",
+                                 file->name);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Returns why a stored job with the very same key will not do, or NULL if it will. */
+static const char *find_shortcoming(const StoredJob *stored, const SubmitRequest *request)
+{
+    if (request->no_cache)
+        return "the cache was not to be used";
+    if (!stored->reusable)
+        return "the same job did not run to its end before";
+    if (!stored->has_snapshots && !request->no_snapshots)
+        return "the same job kept no snapshots before";
+    return NULL;
+}
+
+static Status prepare_compile(Call *call, const char *shortcoming)
+{
+    Lookup *lookup = call->state;
+    JobSpec *spec = &lookup->spec;
+    Store *store = call->server->store;
+    if (check_inline_data(spec->request.files, &call->error) ||
+        store_claim_inputs(store, call->job, spec->request.files, &lookup->missing_chunks, &call->error))
+        return call->error.status;
+    if (lookup->missing_chunks.size || spec->is_dump)
+        return STATUS_OK;
+    if (!shortcoming)
+        return store_explain_miss(store, &spec->key, spec->request.label, &spec->miss, &call->error);
+    spec->miss = (Miss){.nearest = spec->key.job};
+    snprintf(spec->miss.message, sizeof spec->miss.message, "%s", shortcoming);
+    return STATUS_OK;
+}
+
+static Status look_for_hit(Call *call)
+{
+    Lookup *lookup = call->state;
+    Status status = store_find_job(call->server->store, call->job, &lookup->stored, &call->error);
+    if (status)
+        return status == STATUS_UNKNOWN_JOB ? prepare_compile(call, NULL) : status;
+    const char *shortcoming = find_shortcoming(&lookup->stored, &lookup->spec.request);
+    if (shortcoming)
+        return prepare_compile(call, shortcoming);
+    take_stored_job(call);
+    return STATUS_OK;
+}
+
+static void count_hit(Call *call, bool is_shared)
+{
+    const JobSpec *spec = &((const Lookup *)call->state)->spec;
+    if (spec->is_dump)
+        return;
+    call->server->counters.hits++;
+    call->server->counters.shared += is_shared;
+    log_event(LOG_INFO, is_shared ? "job_shared" : "job_hit", LOG_TEXT("job", call->job),
+              LOG_TEXT("label", spec->request.label));
+}
+
+static bool join_job_in_flight(Call *call)
+{
+    Lookup *lookup = call->state;
+    Job *job = jobs_find(call->server, call->job, NULL);
+    if (!job)
+        return false;
+    lookup->waiter.hit = !job_was_started_by(job, lookup->waiter.ticket) && !lookup->spec.request.no_cache;
+    if (lookup->waiter.hit)
+        count_hit(call, true);
+    job_attend(job, call, &lookup->spec.request);
+    return true;
+}
+
+static void ask_for_chunks(Call *call)
+{
+    const Lookup *lookup = call->state;
+    call_answer(call, &(JobReply){.job = call->job,
+                                  .model_hash = key_part(&lookup->spec.key, KEY_MODEL),
+                                  .state = JOB_NEEDS_CHUNKS,
+                                  .missing_chunks = buffer_bytes(&lookup->missing_chunks)});
+}
+
+static void admit(Call *call);
+
+static void after_looking_for_hit(Call *call)
+{
+    Lookup *lookup = call->state;
+    TAILQ_REMOVE(&call->server->lookups, call, link);
+    if (call->error.status) {
+        call_finish(call);
+    } else if (lookup->is_found) {
+        count_hit(call, false);
+        answer_from_store(call, true);
+    } else if (call->is_stale || jobs_find(call->server, call->job, NULL)) {
+        admit(call);
+    } else if (!lookup->missing_chunks.size) {
+        jobs_start(call, &lookup->spec);
+    } else if (lookup->spec.is_dump) {
+        call_fail(call, STATUS_NOT_FOUND, "the job's model has left the cache; compile it with --no-cache");
+    } else {
+        ask_for_chunks(call);
+    }
+}
+
+static void admit(Call *call)
+{
+    const Lookup *lookup = call->state;
+    memcpy(call->job, lookup->spec.key.job.text, sizeof call->job);
+    if (!join_job_in_flight(call))
+        start_lookup(call, look_for_hit, after_looking_for_hit);
+}
+
+void method_submit(Call *call)
+{
+    const SubmitRequest *request = &call->request.body.submit;
+    Waiter waiter = {.ticket = request->ticket, .wait_ms = request->wait_ms, .no_data = request->no_data};
+    if (make_lookup(call, waiter) ||
+        translate_plan(request, &((Lookup *)call->state)->spec.key, &call->error)) {
+        call_finish(call);
+        return;
+    }
+    ((Lookup *)call->state)->spec.request = *request;
+    admit(call);
+}
+
+static Status plan_dump(Call *call)
+{
+    Lookup *lookup = call->state;
+    JobSpec *spec = &lookup->spec;
+    Trace trace = {0};
+    const TraceRow *row;
+    Status status = find_pass(call, call->request.body.dump.pass, false, &lookup->source, &trace, &row);
+    if (!status)
+        spec->dump_index = row->index - row->failed;
+    trace_free(&trace);
+    if (status)
+        return status;
+    if (spec->dump_index < 0)
+        return error_set(&call->error, STATUS_NOT_FOUND,
+                         "the job has no IR, as it failed before the model was read");
+    if (strcmp(lookup->source.build.text, driver_build_id) != 0)
+        return error_set(&call->error, STATUS_NOT_FOUND,
+                         "job %.12s was made by another build of smelt, and cannot be replayed for its "
+                         "constants; compile the model again",
+                         lookup->source.key.text);
+    spec->is_dump = true;
+    spec->request = lookup->source.request;
+    spec->request.no_snapshots = true;
+    if (translate_plan(&spec->request, &spec->key, &call->error))
+        return call->error.status;
+    key_derive_dump(&spec->key, spec->dump_index);
+    return STATUS_OK;
+}
+
+static void after_planning_dump(Call *call)
+{
+    if (call->error.status)
+        finish_job_query(call);
+    else
+        admit(call);
+}
+
+void method_dump(Call *call)
+{
+    const DumpRequest *request = &call->request.body.dump;
+    if (copy_key_prefix("job key", request->job, call->job, &call->error) ||
+        make_lookup(call, (Waiter){.ticket = request->ticket, .wait_ms = request->wait_ms}))
+        call_finish(call);
+    else
+        call_hand_over(call, call->server->readers, plan_dump, after_planning_dump);
+}
+
+static Status look_for_result(Call *call)
+{
+    Status status =
+        store_find_job(call->server->store, call->job, &((Lookup *)call->state)->stored, &call->error);
+    if (!status)
+        take_stored_job(call);
+    return status;
+}
+
+static void after_looking_for_result(Call *call)
+{
+    const Lookup *lookup = call->state;
+    Server *server = call->server;
+    TAILQ_REMOVE(&server->lookups, call, link);
+    Job *job = jobs_find(server, call->job, NULL);
+    if (call->is_stale) {
+        start_lookup(call, look_for_result, after_looking_for_result);
+    } else if (!job && lookup->is_found) {
+        answer_from_store(call, false);
+    } else if (!job || (call->error.status && call->error.status != STATUS_UNKNOWN_JOB)) {
+        call_finish(call);
+    } else if (jobs_find(server, call->job, job) ||
+               (lookup->is_found && strcmp(lookup->stored.key.text, job->spec.key.job.text) != 0)) {
+        call_fail(call, STATUS_BAD_REQUEST, "'%s' fits more than one job; give more digits", call->job);
+    } else {
+        job_attend(job, call, NULL);
+    }
+}
+
+void method_wait(Call *call)
+{
+    const WaitRequest *request = &call->request.body.wait;
+    Waiter waiter = {.ticket = request->ticket,
+                     .wait_ms = request->wait_ms,
+                     .watch = request->watch,
+                     .step = request->step,
+                     .no_data = request->no_data};
+    if (copy_key_prefix("job key", request->job, call->job, &call->error) || make_lookup(call, waiter)) {
+        call_finish(call);
+        return;
+    }
+    Job *job = strlen(call->job) == DIGEST_HEX_SIZE ? jobs_find(call->server, call->job, NULL) : NULL;
+    if (job)
+        job_attend(job, call, NULL);
+    else
+        start_lookup(call, look_for_result, after_looking_for_result);
+}
+
+void method_cancel(Call *call)
+{
+    const CancelRequest *request = &call->request.body.cancel;
+    if (copy_key_prefix("job key", request->job, call->job, &call->error)) {
+        call_finish(call);
+        return;
+    }
+    for (Job *job = NULL; (job = jobs_find(call->server, call->job, job));)
+        job_withdraw_ticket(job, request->ticket, exchange_peer(call->exchange));
+    call_answer(call, NULL);
+}

@@ -1,0 +1,218 @@
+#include "server/recorder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BATCH_SIZE = 8 * CHUNK_SIZE,
+    SMALL_SNAPSHOT = 16 * 1024, /* compressed in less time than a thread takes to start */
+};
+
+typedef struct {
+    char *name;
+    int64_t size;
+    DigestHex digest;
+} OutputFile;
+
+#define COUNT_IN(buffer, Item) ((buffer).size / sizeof(Item))
+#define LAST_IN(buffer, Item) ((Item *)((buffer).data + (buffer).size) - 1)
+
+static bool check_memory(Recorder *recorder, bool is_enough)
+{
+    if (!is_enough && !recorder->error.status)
+        error_no_memory(&recorder->error);
+    return !recorder->error.status;
+}
+
+static bool wait_for_helper(Recorder *recorder)
+{
+    if (recorder->is_helping)
+        pthread_join(recorder->helper, NULL);
+    recorder->is_helping = false;
+    if (recorder->helper_error.status && !recorder->error.status)
+        recorder->error = recorder->helper_error;
+    return !recorder->error.status;
+}
+
+static void start_helper(Recorder *recorder, void *(*work)(void *), bool is_worth_a_thread)
+{
+    recorder->is_helping = is_worth_a_thread && pthread_create(&recorder->helper, NULL, work, recorder) == 0;
+    if (!recorder->is_helping)
+        work(recorder);
+}
+
+static bool list_chunks(Batch *batch, ChunkList *list)
+{
+    size_t offset = 0;
+    for (size_t i = 0; i < COUNT_IN(batch->sizes, size_t); i++) {
+        size_t size = ((const size_t *)batch->sizes.data)[i];
+        Chunk chunk = {{batch->digests.data + i * DIGEST_SIZE, DIGEST_SIZE},
+                       {batch->data.data + offset, size}};
+        buffer_append(&batch->chunks, &chunk, sizeof chunk);
+        offset += size;
+    }
+    *list = (ChunkList){(const Chunk *)batch->chunks.data, COUNT_IN(batch->chunks, Chunk)};
+    return !batch->chunks.failed;
+}
+
+static void visit_batch(Batch *batch, void (*visit)(Buffer *))
+{
+    visit(&batch->data);
+    visit(&batch->digests);
+    visit(&batch->sizes);
+    visit(&batch->chunks);
+    batch->sealed = 0;
+}
+
+static void clear_buffer(Buffer *buffer)
+{
+    buffer_truncate(buffer, 0);
+}
+
+static void *write_batch(void *user)
+{
+    Recorder *recorder = user;
+    ChunkList chunks;
+    if (list_chunks(&recorder->writing, &chunks))
+        store_put_outputs(recorder->store, recorder->job, chunks, &recorder->helper_error);
+    else
+        error_no_memory(&recorder->helper_error);
+    visit_batch(&recorder->writing, clear_buffer);
+    return NULL;
+}
+
+/* Makes a chunk of the current file out of the bytes that are in none yet. */
+static bool seal_chunk(Recorder *recorder)
+{
+    Batch *batch = &recorder->filling;
+    size_t size = batch->data.size - batch->sealed;
+    if (!size)
+        return true;
+    Digest digest = digest_of(batch->data.data + batch->sealed, size);
+    Buffer *chunk_list = LAST_IN(recorder->chunk_lists, Buffer);
+    buffer_append(chunk_list, &digest, sizeof digest);
+    buffer_append(&batch->digests, &digest, sizeof digest);
+    buffer_append(&batch->sizes, &size, sizeof size);
+    batch->sealed += size;
+    if (!check_memory(recorder, !chunk_list->failed && !batch->digests.failed && !batch->sizes.failed))
+        return false;
+    if (batch->sealed < BATCH_SIZE)
+        return true;
+    if (!wait_for_helper(recorder))
+        return false;
+    Batch spare = recorder->writing;
+    recorder->writing = *batch;
+    *batch = spare;
+    start_helper(recorder, write_batch, true);
+    return true;
+}
+
+static bool select_file(Recorder *recorder, const char *name)
+{
+    if (recorder->files.size && strcmp(LAST_IN(recorder->files, OutputFile)->name, name) == 0)
+        return true;
+    if (!seal_chunk(recorder))
+        return false;
+    OutputFile file = {.name = strdup(name)};
+    buffer_append(&recorder->files, &file, sizeof file);
+    buffer_append(&recorder->chunk_lists, &(Buffer){0}, sizeof(Buffer));
+    if (recorder->files.failed)
+        free(file.name);
+    return check_memory(recorder, file.name && !recorder->files.failed && !recorder->chunk_lists.failed);
+}
+
+bool recorder_write(Recorder *recorder, const char *file, const void *data, size_t size)
+{
+    if (recorder->error.status || !select_file(recorder, file))
+        return false;
+    LAST_IN(recorder->files, OutputFile)->size += (int64_t)size;
+    Batch *batch = &recorder->filling;
+    for (size_t done = 0; done < size;) {
+        size_t room = CHUNK_SIZE - (batch->data.size - batch->sealed);
+        size_t part = size - done < room ? size - done : room;
+        buffer_append(&batch->data, (const uint8_t *)data + done, part);
+        done += part;
+        if (!check_memory(recorder, !batch->data.failed) || (part == room && !seal_chunk(recorder)))
+            return false;
+    }
+    return true;
+}
+
+static void *compress_snapshot(void *user)
+{
+    Recorder *recorder = user;
+    if (!snapshot_encode(&recorder->encoder, buffer_bytes(&recorder->previous_text),
+                         buffer_bytes(&recorder->text), LAST_IN(recorder->frames, Buffer)))
+        error_no_memory(&recorder->helper_error);
+    return NULL;
+}
+
+/* Rows without text get their empty frames late, so that they need not wait for the helper. */
+static bool add_frames(Recorder *recorder)
+{
+    if (!wait_for_helper(recorder))
+        return false;
+    while (COUNT_IN(recorder->frames, Buffer) < COUNT_IN(recorder->trace.rows, TraceRow) &&
+           !recorder->frames.failed)
+        buffer_append(&recorder->frames, &(Buffer){0}, sizeof(Buffer));
+    return check_memory(recorder, !recorder->frames.failed && !recorder->trace.rows.failed);
+}
+
+bool recorder_add_snapshot(Recorder *recorder, const TraceRow *row, Bytes text)
+{
+    trace_add(&recorder->trace, row);
+    if (!text.size)
+        return !recorder->error.status;
+    if (!add_frames(recorder))
+        return false;
+    Buffer spare = recorder->previous_text;
+    recorder->previous_text = recorder->text;
+    recorder->text = spare;
+    buffer_truncate(&recorder->text, 0);
+    buffer_append(&recorder->text, text.data, text.size);
+    if (!check_memory(recorder, !recorder->text.failed))
+        return false;
+    start_helper(recorder, compress_snapshot, text.size > SMALL_SNAPSHOT);
+    return true;
+}
+
+bool recorder_finish(Recorder *recorder, BlobList *files, JobRecord *record)
+{
+    if (recorder->error.status || !seal_chunk(recorder) || !add_frames(recorder))
+        return false;
+    record->frames = (const Buffer *)recorder->frames.data;
+    record->chunk_lists = (const Buffer *)recorder->chunk_lists.data;
+    for (size_t i = 0; i < COUNT_IN(recorder->files, OutputFile); i++) {
+        OutputFile *file = (OutputFile *)recorder->files.data + i;
+        file->digest = digest_hex_of(buffer_bytes(&record->chunk_lists[i]));
+        Blob blob = {.name = file->name, .digest = file->digest.text, .size = file->size};
+        buffer_append(&recorder->blobs, &blob, sizeof blob);
+    }
+    *files = (BlobList){(const Blob *)recorder->blobs.data, COUNT_IN(recorder->blobs, Blob)};
+    return check_memory(recorder, !recorder->blobs.failed && trace_rows(&recorder->trace, &record->trace) &&
+                                      list_chunks(&recorder->filling, &record->last_outputs));
+}
+
+static void free_buffers_in(Buffer *buffers)
+{
+    for (size_t i = 0; i < COUNT_IN(*buffers, Buffer); i++)
+        buffer_free((Buffer *)buffers->data + i);
+    buffer_free(buffers);
+}
+
+void recorder_free(Recorder *recorder)
+{
+    wait_for_helper(recorder);
+    for (size_t i = 0; i < COUNT_IN(recorder->files, OutputFile); i++)
+        free(((OutputFile *)recorder->files.data)[i].name);
+    buffer_free(&recorder->files);
+    buffer_free(&recorder->blobs);
+    free_buffers_in(&recorder->chunk_lists);
+    free_buffers_in(&recorder->frames);
+    visit_batch(&recorder->filling, buffer_free);
+    visit_batch(&recorder->writing, buffer_free);
+    trace_free(&recorder->trace);
+    snapshot_encoder_free(&recorder->encoder);
+    buffer_free(&recorder->text);
+    buffer_free(&recorder->previous_text);
+}

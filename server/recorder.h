@@ -1,0 +1,45 @@
+/* Takes what a compile produces as it comes. The artifact streams into the store in chunks and snapshots are
+ * compressed, both on a second thread while the compiler goes on, so neither is ever held whole. */
+#pragma once
+
+#include "cache/snapshot.h"
+#include "cache/store.h"
+
+#include <pthread.h>
+
+/* Chunks of the artifact, back to back. */
+typedef struct {
+    Buffer data, digests, sizes;
+    size_t sealed; /* the bytes of `data` that are in chunks */
+    Buffer chunks; /* the same as an array of Chunk */
+} Batch;
+
+/* Starts zeroed but for the first two members. After an error its functions return false. */
+typedef struct {
+    Store *store;
+    const char *job;
+    Error error;
+
+    Buffer files;       /* of OutputFile */
+    Buffer chunk_lists; /* of Buffer, one for each file */
+    Buffer blobs;       /* of Blob, made by recorder_finish */
+    Batch filling;
+    Trace trace;
+
+    /* The helper thread does one thing at a time, and has these members while it does. */
+    pthread_t helper;
+    bool is_helping;
+    Error helper_error;
+    Batch writing;
+    SnapshotEncoder encoder;
+    Buffer text, previous_text;
+    Buffer frames; /* of Buffer, one for each row of the trace */
+} Recorder;
+
+bool recorder_write(Recorder *recorder, const char *file, const void *data, size_t size);
+/* `text` is empty if the pass left no new text. */
+bool recorder_add_snapshot(Recorder *recorder, const TraceRow *row, Bytes text);
+
+/* Fills in the files, and the record's trace, frames and chunks. They point into the recorder. */
+bool recorder_finish(Recorder *recorder, BlobList *files, JobRecord *record);
+void recorder_free(Recorder *recorder);

@@ -1,0 +1,336 @@
+/* Each exchange is an nng context with one aio: it receives, waits for the server's answer, sends, and is
+ * used again. nng's threads only put it on a queue for the loop. */
+#include "server/rpc.h"
+
+#include "proto/messages.h"
+#include "server/log.h"
+
+#include <nng/nng.h>
+#include <nng/protocol/reqrep0/rep.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+
+/* Before 1.10, peers that leave at the wrong moment leak descriptors and can stop the listener. */
+#define NNG_IS_STURDY (NNG_MAJOR_VERSION > 1 || NNG_MINOR_VERSION >= 10)
+
+enum {
+    RECEIVERS = 8,        /* exchanges that are ready for a request at any time */
+    MAX_EXCHANGES = 8192, /* beyond this, requests wait in their connections */
+    SEND_TIMEOUT_MS = 60 * 1000,
+};
+
+struct Exchange {
+    Rpc *rpc;
+    nng_ctx context;
+    nng_aio *aio;
+    nng_msg *request, *reply;
+    nng_pipe pipe;
+    bool is_sending;
+    STAILQ_ENTRY(Exchange) link; /* in `completed` or `spare` */
+    Exchange *next_made;
+};
+
+typedef STAILQ_HEAD(ExchangeQueue, Exchange) ExchangeQueue;
+
+struct Rpc {
+    nng_socket socket;
+    RpcHandler *handler;
+    void *user;
+    uv_async_t wake_loop;
+    uv_mutex_t lock;
+    ExchangeQueue completed; /* under the lock */
+    ExchangeQueue spare;
+    Exchange *made;
+    size_t made_count, receiving, sending;
+    int ipc_listeners[MAX_LISTENERS + 1];
+    size_t ipc_listener_count;
+    _Atomic int64_t connections;
+};
+
+static void on_aio_done(void *user)
+{
+    Exchange *exchange = user;
+    Rpc *rpc = exchange->rpc;
+    uv_mutex_lock(&rpc->lock);
+    STAILQ_INSERT_TAIL(&rpc->completed, exchange, link);
+    uv_mutex_unlock(&rpc->lock);
+    uv_async_send(&rpc->wake_loop);
+}
+
+static Exchange *take_exchange(Rpc *rpc)
+{
+    Exchange *exchange = STAILQ_FIRST(&rpc->spare);
+    if (exchange) {
+        STAILQ_REMOVE_HEAD(&rpc->spare, link);
+        return exchange;
+    }
+    exchange = rpc->made_count < MAX_EXCHANGES ? calloc(1, sizeof *exchange) : NULL;
+    if (!exchange)
+        return NULL;
+    exchange->rpc = rpc;
+    if (nng_aio_alloc(&exchange->aio, on_aio_done, exchange) ||
+        nng_ctx_open(&exchange->context, rpc->socket)) {
+        if (exchange->aio)
+            nng_aio_free(exchange->aio);
+        free(exchange);
+        return NULL;
+    }
+    exchange->next_made = rpc->made;
+    rpc->made = exchange;
+    rpc->made_count++;
+    return exchange;
+}
+
+static void start_receivers(Rpc *rpc)
+{
+    for (Exchange *exchange; rpc->receiving < RECEIVERS && (exchange = take_exchange(rpc));) {
+        rpc->receiving++;
+        exchange->is_sending = false;
+        nng_aio_set_timeout(exchange->aio, NNG_DURATION_INFINITE);
+        nng_ctx_recv(exchange->context, exchange->aio);
+    }
+}
+
+/* The message that a finished aio leaves to us: a request that came, or a reply that did not go. */
+static nng_msg *take_message(Exchange *exchange)
+{
+    bool failed = nng_aio_result(exchange->aio) != 0;
+    nng_msg *message = failed == exchange->is_sending ? nng_aio_get_msg(exchange->aio) : NULL;
+    nng_aio_set_msg(exchange->aio, NULL);
+    return message;
+}
+
+static void complete(Rpc *rpc, Exchange *exchange)
+{
+    nng_msg *message = take_message(exchange);
+    if (exchange->is_sending)
+        rpc->sending--;
+    else
+        rpc->receiving--;
+    if (message && !exchange->is_sending) {
+        exchange->request = message;
+        exchange->pipe = nng_msg_get_pipe(message);
+        rpc->handler(rpc->user, exchange);
+        return;
+    }
+    if (message) { /* the client has stopped reading */
+        nng_msg_free(message);
+        nng_pipe_close(exchange->pipe);
+    }
+    STAILQ_INSERT_HEAD(&rpc->spare, exchange, link);
+}
+
+static void on_wake(uv_async_t *handle)
+{
+    Rpc *rpc = handle->data;
+    ExchangeQueue completed = STAILQ_HEAD_INITIALIZER(completed);
+    uv_mutex_lock(&rpc->lock);
+    STAILQ_CONCAT(&completed, &rpc->completed);
+    uv_mutex_unlock(&rpc->lock);
+    for (Exchange *exchange = STAILQ_FIRST(&completed), *next; exchange; exchange = next) {
+        next = STAILQ_NEXT(exchange, link);
+        complete(rpc, exchange);
+    }
+    start_receivers(rpc);
+}
+
+static void on_pipe_event(nng_pipe pipe, nng_pipe_ev event, void *user)
+{
+    (void)pipe;
+    ((Rpc *)user)->connections += event == NNG_PIPE_EV_ADD_PRE ? 1 : -1;
+}
+
+Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **opened, Error *error)
+{
+#if NNG_IS_STURDY
+    /* Its threads only move bytes, and by default there are several for each core. */
+    nng_init_set_parameter(NNG_INIT_MAX_TASK_THREADS, 4);
+    nng_init_set_parameter(NNG_INIT_MAX_EXPIRE_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
+#endif
+    Rpc *rpc = calloc(1, sizeof *rpc);
+    if (!rpc)
+        return error_no_memory(error);
+    int code = nng_rep0_open(&rpc->socket);
+    if (code || uv_mutex_init(&rpc->lock) || uv_async_init(loop, &rpc->wake_loop, on_wake)) {
+        free(rpc);
+        return error_set(error, STATUS_INTERNAL, "cannot start nng: %s",
+                         nng_strerror(code ? code : NNG_ENOMEM));
+    }
+    rpc->wake_loop.data = rpc;
+    rpc->handler = handler;
+    rpc->user = user;
+    STAILQ_INIT(&rpc->completed);
+    STAILQ_INIT(&rpc->spare);
+    nng_socket_set_size(rpc->socket, NNG_OPT_RECVMAXSZ, MAX_MESSAGE_SIZE);
+    nng_pipe_notify(rpc->socket, NNG_PIPE_EV_ADD_PRE, on_pipe_event, rpc);
+    nng_pipe_notify(rpc->socket, NNG_PIPE_EV_REM_POST, on_pipe_event, rpc);
+    start_receivers(rpc);
+    *opened = rpc;
+    return STATUS_OK;
+}
+
+static void free_rpc(uv_handle_t *handle)
+{
+    Rpc *rpc = handle->data;
+    uv_mutex_destroy(&rpc->lock);
+    free(rpc);
+}
+
+void rpc_close(Rpc *rpc)
+{
+    if (!rpc)
+        return;
+    for (Exchange *exchange = rpc->made; exchange; exchange = exchange->next_made)
+        nng_aio_stop(exchange->aio);
+    for (Exchange *exchange = STAILQ_FIRST(&rpc->completed); exchange; exchange = STAILQ_NEXT(exchange, link))
+        nng_msg_free(take_message(exchange));
+    /* The old nng can hang in closing, so there the socket is left to the end of the process. */
+    if (!NNG_IS_STURDY) {
+        uv_close((uv_handle_t *)&rpc->wake_loop, NULL);
+        return;
+    }
+    for (Exchange *exchange = rpc->made, *next; exchange; exchange = next) {
+        next = exchange->next_made;
+        nng_ctx_close(exchange->context);
+        nng_aio_free(exchange->aio);
+        free(exchange);
+    }
+    nng_close(rpc->socket);
+    uv_close((uv_handle_t *)&rpc->wake_loop, free_rpc);
+}
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    if (uv_inet_pton(AF_INET, host, &address) == 0)
+        return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+    return strcmp(host, "localhost") == 0 || strcmp(host, "::1") == 0;
+}
+
+static const char *find_objection(const nng_url *url, ListenScope scope)
+{
+    struct stat info;
+    if (strcmp(url->u_scheme, "ipc") == 0) /* nng would delete whatever is there */
+        return lstat(url->u_path, &info) == 0 && !S_ISSOCK(info.st_mode)
+                   ? "a file that is not a socket is there"
+                   : NULL;
+    if (strcmp(url->u_scheme, "tcp") != 0)
+        return "only ipc:// and tcp:// are supported";
+    if (!NNG_IS_STURDY)
+        return "this smeltd was built with an nng older than 1.10, which is not fit for a network";
+    if (scope != LISTEN_ANYWHERE && !is_loopback(url->u_hostname))
+        return "anyone who can reach that address could use the daemon; add --insecure if that is intended";
+    return NULL;
+}
+
+static int start_listener(Rpc *rpc, const char *url, bool is_ipc, ListenScope scope)
+{
+    nng_listener listener;
+    int code = nng_listener_create(&listener, rpc->socket, url);
+    if (code)
+        return code;
+    if (is_ipc)
+        rpc->ipc_listeners[rpc->ipc_listener_count++] = nng_listener_id(listener);
+    else
+        nng_listener_set_bool(listener, NNG_OPT_TCP_KEEPALIVE, true);
+    /* nng's own option sets the mode only after the socket has been open to all for a moment. */
+    mode_t mask = umask(0177);
+    if (scope != LISTEN_OWNER_ONLY)
+        umask(mask);
+    code = nng_listener_start(listener, 0);
+    umask(mask);
+    int port = 0;
+    if (!code && !is_ipc && nng_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, &port) == 0)
+        log_event(LOG_INFO, "listening", LOG_TEXT("url", url), LOG_NUMBER("port", port));
+    else if (!code)
+        log_event(LOG_INFO, "listening", LOG_TEXT("url", url));
+    return code;
+}
+
+Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, Error *error)
+{
+    nng_url *parsed;
+    if (nng_url_parse(&parsed, url) != 0)
+        return error_set(error, STATUS_BAD_OPTION,
+                         "'%s' is not a URL such as ipc:///run/smelt.sock or "
+                         "tcp://127.0.0.1:7070",
+                         url);
+    const char *objection = find_objection(parsed, scope);
+    bool is_ipc = strcmp(parsed->u_scheme, "ipc") == 0;
+    nng_url_free(parsed);
+    if (objection)
+        return error_set(error, STATUS_BAD_OPTION, "cannot listen on %s: %s", url, objection);
+    int code = start_listener(rpc, url, is_ipc, scope);
+    if (code)
+        return error_set(error, STATUS_UNAVAILABLE, "cannot listen on %s: %s", url,
+                         is_ipc && code == NNG_EADDRINVAL ? "a socket's path has 107 bytes at most"
+                                                          : nng_strerror(code));
+    return STATUS_OK;
+}
+
+Bytes exchange_request(const Exchange *exchange)
+{
+    return (Bytes){nng_msg_body(exchange->request), nng_msg_len(exchange->request)};
+}
+
+bool exchange_set_reply(Exchange *exchange, Bytes reply)
+{
+    nng_msg_free(exchange->reply);
+    exchange->reply = NULL;
+    if (nng_msg_alloc(&exchange->reply, reply.size) != 0)
+        return false;
+    memcpy(nng_msg_body(exchange->reply), reply.data, reply.size);
+    return true;
+}
+
+void exchange_finish(Exchange *exchange)
+{
+    Rpc *rpc = exchange->rpc;
+    nng_msg *request = exchange->request, *reply = exchange->reply;
+    exchange->request = exchange->reply = NULL;
+    if (reply) {
+        rpc->sending++;
+        exchange->is_sending = true;
+        nng_aio_set_msg(exchange->aio, reply);
+        nng_aio_set_timeout(exchange->aio, SEND_TIMEOUT_MS);
+        nng_ctx_send(exchange->context, exchange->aio);
+    } else {
+        nng_pipe_close(exchange->pipe);
+        STAILQ_INSERT_HEAD(&rpc->spare, exchange, link);
+        start_receivers(rpc);
+    }
+    nng_msg_free(request);
+}
+
+PeerId exchange_peer(const Exchange *exchange)
+{
+    return exchange->pipe.id;
+}
+
+bool exchange_is_over_ipc(const Exchange *exchange)
+{
+    int listener = nng_listener_id(nng_pipe_listener(exchange->pipe));
+    for (size_t i = 0; i < exchange->rpc->ipc_listener_count; i++)
+        if (exchange->rpc->ipc_listeners[i] == listener)
+            return true;
+    return false;
+}
+
+bool peer_is_connected(PeerId peer)
+{
+    return nng_listener_id(nng_pipe_listener((nng_pipe){peer})) > 0;
+}
+
+int64_t rpc_connection_count(Rpc *rpc)
+{
+    return rpc->connections;
+}
+
+bool rpc_is_sending(const Rpc *rpc)
+{
+    return rpc->sending;
+}

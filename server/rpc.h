@@ -1,0 +1,43 @@
+/* The only module that knows nng. It turns a REP socket into exchanges that arrive on the event loop and
+ * may be answered in any order, however late. Call its functions on the loop's thread unless noted. */
+#pragma once
+
+#include "proto/buffer.h"
+#include "proto/status.h"
+
+#include <uv.h>
+
+enum { MAX_LISTENERS = 16 };
+
+typedef struct Rpc Rpc;
+typedef struct Exchange Exchange; /* one request and its reply */
+typedef uint32_t PeerId;          /* one connection */
+
+typedef void RpcHandler(void *user, Exchange *exchange);
+
+Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **rpc, Error *error);
+/* Every exchange must have been answered. The loop frees the Rpc on its next turn. */
+void rpc_close(Rpc *rpc);
+
+typedef enum {
+    LISTEN_OWNER_ONLY, /* an ipc:// socket for this user alone */
+    LISTEN_LOCAL,      /* ipc://, or tcp:// on a loopback address */
+    LISTEN_ANYWHERE,
+} ListenScope;
+
+Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, Error *error);
+
+/* Any thread may call these two, for an exchange that is its own. */
+Bytes exchange_request(const Exchange *exchange);
+bool exchange_set_reply(Exchange *exchange, Bytes reply);
+
+/* Ends the exchange. If it has no reply, the connection is closed so that the client does not wait. */
+void exchange_finish(Exchange *exchange);
+
+PeerId exchange_peer(const Exchange *exchange);
+bool exchange_is_over_ipc(const Exchange *exchange);
+bool peer_is_connected(PeerId peer);
+
+int64_t rpc_connection_count(Rpc *rpc);
+/* Some reply has not been written to its connection yet. */
+bool rpc_is_sending(const Rpc *rpc);

@@ -1,0 +1,237 @@
+#include "server/run.h"
+
+#include "server/log.h"
+#include "server/recorder.h"
+#include "server/translate.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { INPUT_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+/* The state behind the compiler's callbacks. */
+typedef struct {
+    Run *run;
+    uint8_t **inputs; /* one for each file of the request, read when first asked for */
+    size_t input_bytes;
+    Error input_error;
+    Recorder recorder;
+} Host;
+
+static uint8_t *allocate_input(size_t size)
+{
+    void *data;
+    bool is_large = size >= 2 * HUGE_PAGE;
+    if (posix_memalign(&data, is_large ? HUGE_PAGE : INPUT_ALIGNMENT, size ? size : 1) != 0)
+        return NULL;
+    if (is_large) /* faulting in small pages takes longer than reading the file */
+        madvise(data, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    return data;
+}
+
+static Status load_input(Host *host, const InputFile *file, uint8_t **data)
+{
+    Error *error = &host->input_error;
+    host->input_bytes += (size_t)file->size;
+    if (host->input_bytes > host->run->memory_size || !(*data = allocate_input((size_t)file->size)))
+        return error_set(error, STATUS_OUT_OF_MEMORY,
+                         "the daemon has no memory for '%s', which has %" PRId64 " bytes", file->name,
+                         file->size);
+    if (!file->data.size)
+        return store_read_input(host->run->store, file, *data, error);
+    memcpy(*data, file->data.data, file->data.size);
+    return STATUS_OK;
+}
+
+static bool read_input(void *user, const char *name, const uint8_t **data, size_t *size)
+{
+    Host *host = user;
+    InputFileList files = host->run->spec->request.files;
+    size_t i = 0;
+    while (i < files.count && strcmp(files.items[i].name, name) != 0)
+        i++;
+    if (i == files.count || host->input_error.status ||
+        (!host->inputs[i] && load_input(host, &files.items[i], &host->inputs[i])))
+        return false;
+    *data = host->inputs[i];
+    *size = (size_t)files.items[i].size;
+    return true;
+}
+
+static bool write_output(void *user, const char *name, const void *data, size_t size)
+{
+    return recorder_write(&((Host *)user)->recorder, name, data, size);
+}
+
+static bool record_snapshot(void *user, const DriverSnapshot *snapshot)
+{
+    TraceRow row = {snapshot->index,  snapshot->pass, snapshot->changed,
+                    snapshot->failed, snapshot->ops,  snapshot->microseconds};
+    Bytes text = {(const uint8_t *)snapshot->text, snapshot->text ? snapshot->text_size : 0};
+    return recorder_add_snapshot(&((Host *)user)->recorder, &row, text);
+}
+
+static void report_progress(void *user, int index, int count, const char *pass)
+{
+    Run *run = ((Host *)user)->run;
+    uv_mutex_lock(&run->lock);
+    run->progress.step++;
+    run->progress.index = index;
+    run->progress.count = count;
+    snprintf(run->progress.pass, sizeof run->progress.pass, "%s", pass);
+    uv_mutex_unlock(&run->lock);
+    if (run->is_watched)
+        uv_async_send(run->on_progress);
+}
+
+RunProgress run_progress(Run *run)
+{
+    uv_mutex_lock(&run->lock);
+    RunProgress progress = run->progress;
+    uv_mutex_unlock(&run->lock);
+    return progress;
+}
+
+static bool is_cancelled(void *user)
+{
+    return ((Host *)user)->run->is_cancelled;
+}
+
+/* NULL if memory ran out before the compiler was called. */
+static const DriverResult *compile(Host *host)
+{
+    const JobSpec *spec = host->run->spec;
+    InputFileList files = spec->request.files;
+    const char **names = calloc(files.count, sizeof *names);
+    DriverOption *options = translate_options(spec->request.options);
+    host->inputs = calloc(files.count, sizeof *host->inputs);
+    const DriverResult *result = NULL;
+    if (names && options && host->inputs) {
+        for (size_t i = 0; i < files.count; i++)
+            names[i] = files.items[i].name;
+        DriverRequest request = {.inputs = names,
+                                 .input_count = files.count,
+                                 .options = options,
+                                 .option_count = spec->request.options.count,
+                                 .snapshots = host->run->snapshots,
+                                 .memory_budget = host->run->memory_size / 4 * 3,
+                                 .dump = spec->is_dump,
+                                 .dump_index = (int)spec->dump_index};
+        DriverHost callbacks = {.user = host,
+                                .read_input = read_input,
+                                .write_output = write_output,
+                                .record_snapshot = record_snapshot,
+                                .report_progress = report_progress,
+                                .is_cancelled = is_cancelled};
+        result = driver_compile(&request, &callbacks);
+    }
+    free(options);
+    free(names);
+    return result;
+}
+
+JobRow run_summary(const Run *run)
+{
+    const JobSpec *spec = run->spec;
+    return (JobRow){.job = spec->key.job.text,
+                    .model_hash = key_part(&spec->key, KEY_MODEL),
+                    .label = spec->request.label,
+                    .state = run->has_started ? JOB_RUNNING : JOB_QUEUED,
+                    .options = spec->request.options,
+                    .created = run->created,
+                    .used = run->created,
+                    .miss = miss_reason(&spec->miss)};
+}
+
+static void commit(Run *run, JobRecord *record)
+{
+    const JobSpec *spec = run->spec;
+    const JobResult *result = record->result;
+    JobRow summary = run_summary(run);
+    summary.state = JOB_DONE;
+    summary.outcome = result->outcome;
+    summary.microseconds = result->microseconds;
+    for (size_t i = 0; i < result->files.count; i++)
+        summary.artifact_bytes += result->files.items[i].size;
+    record->key = &spec->key;
+    record->request = &spec->request;
+    record->summary = &summary;
+    record->listed = !spec->is_dump && result->outcome != STATUS_NEEDS_FILES;
+    record->has_snapshots = run->snapshots;
+    if (!stored_copy(&run->result_owner, &wire_JobResult, result, &run->result, &run->error))
+        store_commit_job(run->store, record, &run->error);
+}
+
+/* Records a job that failed for a reason of the daemon's own. */
+static void commit_mishap(Run *run, const Error *cause, JobRecord record)
+{
+    Diagnostic diagnostic = {"error", cause->message, ""};
+    record.result = &(JobResult){.outcome = cause->status, .diagnostics = {&diagnostic, 1}};
+    commit(run, &record);
+}
+
+static void record_run(Host *host, const DriverResult *compiled, int64_t microseconds)
+{
+    Run *run = host->run;
+    JobResult result = {.microseconds = microseconds};
+    JobRecord record = {.result = &result};
+    ResultStorage storage = {0};
+    Error cause;
+    if (host->input_error.status == STATUS_NOT_FOUND) {
+        error_set(&run->error, STATUS_UNAVAILABLE, "the job's input left the cache; submit it again");
+    } else if (host->input_error.status) {
+        commit_mishap(run, &host->input_error, record);
+    } else if (!recorder_finish(&host->recorder, &result.files, &record)) {
+        commit_mishap(run, &host->recorder.error, (JobRecord){0});
+    } else if (!compiled || !translate_result(compiled, &result, &storage)) {
+        error_no_memory(&cause);
+        commit_mishap(run, &cause, record);
+    } else {
+        if (result.outcome != STATUS_OK)
+            result.files.count = 0;
+        commit(run, &record);
+    }
+    result_storage_free(&storage);
+}
+
+static void compile_and_record(Run *run)
+{
+    Host host = {.run = run, .recorder = {.store = run->store, .job = run->spec->key.job.text}};
+    uint64_t start = uv_hrtime();
+    const DriverResult *compiled = compile(&host);
+    record_run(&host, compiled, (int64_t)(uv_hrtime() - start) / 1000);
+    if (compiled)
+        driver_result_free(compiled);
+    recorder_free(&host.recorder);
+    for (size_t i = 0; host.inputs && i < run->spec->request.files.count; i++)
+        free(host.inputs[i]);
+    free(host.inputs);
+}
+
+void run_execute(Run *run)
+{
+    Error error;
+    if (run->is_cancelled) {
+        error_set(&error, STATUS_CANCELLED, "the job was cancelled before it started");
+        commit_mishap(run, &error, (JobRecord){0});
+    } else {
+        run->has_started = true;
+        compile_and_record(run);
+    }
+    if (!run->error.status)
+        inline_artifact_load(&run->artifact, run->store, &run->result);
+    if (store_enforce_limit(run->store, &error))
+        log_event(LOG_ERROR, "eviction_failed", LOG_TEXT("error", error.message));
+}
+
+void run_clear(Run *run)
+{
+    stored_free(&run->result_owner);
+    inline_artifact_free(&run->artifact);
+    run->result = (JobResult){0};
+    run->error.status = STATUS_OK;
+    run->is_cancelled = run->has_started = false;
+}

@@ -1,0 +1,205 @@
+#include "server/server.h"
+
+#include "server/call.h"
+#include "server/jobs.h"
+#include "server/process.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    HEARTBEAT_MS = 1000,
+    STOPPING_HEARTBEAT_MS = 1,
+    JOB_GRACE_MS = 5000,  /* after a stop, jobs in flight get this long */
+    SEND_GRACE_MS = 1000, /* and replies this long after the last was made */
+    READER_THREADS = 8,
+    WRITER_THREADS = 2, /* one checks its chunks while the other writes */
+};
+
+static void do_housekeeping(void *user)
+{
+    Server *server = user;
+    if (server->settings->is_private) {
+        /* An orderly exit would remove the socket and the log of whichever daemon has the path now. */
+        if (process_lost_cache(server->lock))
+            _exit(0);
+        server->socket_is_gone = access(server->location->socket, F_OK) != 0 && errno == ENOENT;
+    }
+    Error error;
+    if (store_maintain(server->store, &error))
+        log_event(LOG_ERROR, "maintenance_failed", LOG_TEXT("error", error.message));
+}
+
+static void after_housekeeping(void *user)
+{
+    Server *server = user;
+    server->is_housekeeping = false;
+    if (server->socket_is_gone)
+        server_stop(server, "its socket was removed");
+}
+
+void server_keep_house(Server *server)
+{
+    if (server->is_housekeeping || server->is_stopping)
+        return;
+    server->is_housekeeping = true;
+    server->housekeeping = (Task){.run = do_housekeeping, .done = after_housekeeping, .user = server};
+    pool_submit(server->janitor, &server->housekeeping);
+}
+
+static void on_heartbeat(uv_timer_t *timer)
+{
+    Server *server = timer->data;
+    uint64_t now = uv_now(&server->loop), idle_limit = server->settings->idle_exit_seconds * 1000;
+    if (server->job_count || server->call_count)
+        server->last_active = now;
+    if (idle_limit && now - server->last_active >= idle_limit)
+        server_stop(server, "idle");
+    server_keep_house(server);
+}
+
+static void on_stopping_heartbeat(uv_timer_t *timer)
+{
+    Server *server = timer->data;
+    uint64_t now = uv_now(&server->loop);
+    if (now - server->stopping_since >= JOB_GRACE_MS)
+        jobs_abandon_all(server);
+    if (server->job_count || server->call_count || server->is_housekeeping)
+        return;
+    if (!rpc_is_sending(server->rpc) || now - server->last_active >= SEND_GRACE_MS)
+        uv_stop(&server->loop);
+}
+
+void server_stop(Server *server, const char *reason)
+{
+    if (server->is_stopping)
+        return;
+    log_event(LOG_INFO, "stopping", LOG_TEXT("reason", reason), LOG_NUMBER("jobs", server->job_count));
+    server->is_stopping = true;
+    server->stopping_since = uv_now(&server->loop);
+    uv_timer_start(&server->heartbeat, on_stopping_heartbeat, 0, STOPPING_HEARTBEAT_MS);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    Server *server = handle->data;
+    if (server->is_stopping)
+        jobs_abandon_all(server);
+    server_stop(server, number == SIGTERM ? "SIGTERM" : "SIGINT");
+}
+
+static int64_t count_processors(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static size_t measure_memory(void)
+{
+    uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
+    return allowed && allowed < total ? allowed : total;
+}
+
+static bool start_loop(Server *server)
+{
+    uv_loop_t *loop = &server->loop;
+    server->has_loop = uv_loop_init(loop) == 0;
+    if (!server->has_loop || uv_async_init(loop, &server->progress, jobs_on_progress))
+        return false;
+    const int numbers[] = {SIGTERM, SIGINT};
+    for (size_t i = 0; i < 2; i++) {
+        server->signals[i].data = server;
+        if (uv_signal_init(loop, &server->signals[i]) ||
+            uv_signal_start(&server->signals[i], on_signal, numbers[i]))
+            return false;
+    }
+    uv_timer_init(loop, &server->heartbeat);
+    uv_timer_init(loop, &server->job_timer);
+    server->progress.data = server->heartbeat.data = server->job_timer.data = server;
+    server->started = server->last_active = uv_now(loop);
+    uv_timer_start(&server->heartbeat, on_heartbeat, HEARTBEAT_MS, HEARTBEAT_MS);
+    server->readers = pool_create(loop, READER_THREADS);
+    server->writers = pool_create(loop, WRITER_THREADS);
+    server->workers = pool_create(loop, server->worker_count);
+    server->janitor = pool_create(loop, 1);
+    return server->readers && server->writers && server->workers && server->janitor;
+}
+
+/* Names the cache's own socket, by whatever path. */
+static bool is_own_socket(const Server *server, const char *url)
+{
+    char path[PATH_MAX];
+    return strncmp(url, "ipc://", 6) == 0 && realpath(url + 6, path) &&
+           strcmp(path, server->location->socket) == 0;
+}
+
+static Status start_listening(Server *server, Error *error)
+{
+    const Settings *settings = server->settings;
+    char own_url[MAX_SOCKET_PATH + 8];
+    snprintf(own_url, sizeof own_url, "ipc://%s", server->location->socket);
+    Status status = rpc_listen(server->rpc, own_url, LISTEN_OWNER_ONLY, error);
+    for (size_t i = 0; i < settings->listen_count && !status; i++)
+        if (!is_own_socket(server, settings->listen[i]))
+            status = rpc_listen(server->rpc, settings->listen[i],
+                                settings->insecure ? LISTEN_ANYWHERE : LISTEN_LOCAL, error);
+    return status;
+}
+
+Status server_open(Server *server, const Settings *settings, const Location *location, int lock, Error *error)
+{
+    server->settings = settings;
+    server->location = location;
+    server->lock = lock;
+    server->worker_count = settings->workers ? settings->workers : count_processors();
+    server->memory_size = measure_memory();
+    TAILQ_INIT(&server->jobs);
+    TAILQ_INIT(&server->lookups);
+    if (!start_loop(server))
+        return error_set(error, STATUS_INTERNAL, "cannot start the event loop and its threads");
+    if (store_open(location->folder, settings->cache_size, &server->store, error) ||
+        rpc_open(&server->loop, call_begin, server, &server->rpc, error) || start_listening(server, error))
+        return error->status;
+    log_event(LOG_INFO, "started", LOG_TEXT("version", SMELT_VERSION), LOG_TEXT("build", protocol_build_id),
+              LOG_NUMBER("pid", getpid()), LOG_TEXT("cache_dir", location->folder),
+              LOG_NUMBER("cache_limit", settings->cache_size), LOG_NUMBER("workers", server->worker_count));
+    return STATUS_OK;
+}
+
+void server_run(Server *server)
+{
+    /* The turn in which the loop is told to stop may still take a request. */
+    do
+        uv_run(&server->loop, UV_RUN_DEFAULT);
+    while (server->call_count);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+void server_close(Server *server)
+{
+    rpc_close(server->rpc);
+    pool_close(server->readers);
+    pool_close(server->writers);
+    pool_close(server->workers);
+    pool_close(server->janitor);
+    store_close(server->store);
+    if (server->has_loop) {
+        uv_walk(&server->loop, close_handle, NULL);
+        uv_run(&server->loop, UV_RUN_DEFAULT);
+        uv_loop_close(&server->loop);
+    }
+    if (server->is_stopping)
+        log_event(LOG_INFO, "stopped", LOG_NUMBER("requests", server->counters.requests));
+}

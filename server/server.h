@@ -1,0 +1,67 @@
+/* The daemon.
+ *
+ *   nng's threads ──► event loop ──► readers   look-ups, downloads, traces, diffs
+ *                      │    ▲   ──► writers   uploads, gc
+ *                      ▼    │   ──► workers   compiles
+ *                  jobs in flight ──► janitor   eviction, checkpoints
+ *
+ * The loop's thread alone touches a Server, its calls and its jobs, and it never uses the disk. A call or a
+ * job handed to a pool belongs to that pool's thread until it comes back; such a thread may also use the
+ * store, and read the settings and the location. */
+#pragma once
+
+#include "cache/store.h"
+#include "proto/location.h"
+#include "server/pool.h"
+#include "server/rpc.h"
+#include "server/settings.h"
+
+typedef struct Call Call;
+typedef struct Job Job;
+typedef TAILQ_HEAD(CallList, Call) CallList;
+typedef TAILQ_HEAD(JobList, Job) JobList;
+
+typedef struct {
+    int64_t requests, hits, misses, shared, compiles, failures, uploaded_bytes;
+} Counters;
+
+typedef struct {
+    const Settings *settings;
+    const Location *location;
+    int lock;
+    Store *store;
+    Rpc *rpc;
+    Pool *readers, *writers, *workers, *janitor;
+    int64_t worker_count;
+    size_t memory_size; /* what this process may use, as far as it can tell */
+
+    uv_loop_t loop;
+    bool has_loop;
+    uv_signal_t signals[2];
+    uv_timer_t heartbeat; /* for housekeeping; quicker while stopping */
+    uv_timer_t job_timer; /* runs while there are jobs */
+    uv_async_t progress;  /* a job that someone watches has moved on */
+
+    JobList jobs;
+    size_t job_count;
+    CallList lookups; /* calls that are looking for a job in the store */
+    size_t call_count;
+    Counters counters;
+
+    Task housekeeping;
+    bool is_housekeeping, socket_is_gone;
+    uint64_t started, last_active, stopping_since; /* by the loop's clock */
+    bool is_stopping;
+} Server;
+
+/* `server` starts zeroed, and is to be closed in any case. */
+Status server_open(Server *server, const Settings *settings, const Location *location, int lock,
+                   Error *error);
+/* Returns once the server has stopped and has no work left. */
+void server_run(Server *server);
+void server_close(Server *server);
+
+/* Takes no more jobs, and gives those in flight a few seconds to end. */
+void server_stop(Server *server, const char *reason);
+/* Evicts and checkpoints in the background, unless that is under way. */
+void server_keep_house(Server *server);

@@ -1,0 +1,157 @@
+#include "server/settings.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_WORKERS = 1024, PRIVATE_IDLE_SECONDS = 30 * 60 };
+
+#define DEFAULT_CACHE_SIZE ((int64_t)10 << 30)
+
+/* Each stores a value and returns NULL, or returns what the value should have been. */
+typedef const char *Parser(const char *text, void *value);
+
+static const char *parse_switch(const char *text, void *value)
+{
+    *(bool *)value = true;
+    return text ? "no value" : NULL;
+}
+
+static const char *parse_text(const char *text, void *value)
+{
+    *(const char **)value = text;
+    return *text ? NULL : "a value";
+}
+
+static const char *parse_url(const char *text, void *value)
+{
+    Settings *settings = value;
+    if (settings->listen_count == MAX_LISTENERS)
+        return "16 URLs at most";
+    return parse_text(text, &settings->listen[settings->listen_count++]);
+}
+
+static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
+{
+    char *end;
+    *number = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && *number >= least && *number <= most;
+}
+
+static const char *parse_workers(const char *text, void *value)
+{
+    return read_number(text, 1, MAX_WORKERS, value) ? NULL : "a number from 1 to 1024";
+}
+
+static const char *parse_seconds(const char *text, void *value)
+{
+    return read_number(text, 0, INT32_MAX, value) ? NULL : "a number of seconds";
+}
+
+static const char *parse_size(const char *text, void *value)
+{
+    static const char units[] = "KMGT";
+    char *rest;
+    double size = strtod(text, &rest);
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    if (unit) {
+        size *= (double)((int64_t)1 << 10 * (unit - units + 1));
+        rest += rest[1] == 'i' ? 2 : 1;
+    }
+    if (!isdigit((unsigned char)*text) || (*rest && strcasecmp(rest, "B") != 0) || size < 1 || size > 1e18)
+        return "a size such as 500M or 10G";
+    *(int64_t *)value = (int64_t)size;
+    return NULL;
+}
+
+static const char *parse_level(const char *text, void *value)
+{
+    for (LogLevel level = 0; level < LOG_LEVEL_COUNT; level++) {
+        if (strcmp(text, log_level_names[level]) == 0) {
+            *(LogLevel *)value = level;
+            return NULL;
+        }
+    }
+    return "debug, info, warning or error";
+}
+
+typedef struct {
+    const char *name, *value_name, *variable;
+    Parser *parse;
+    size_t offset;
+    const char *help;
+} Flag;
+
+#define AT(member) offsetof(Settings, member)
+
+static const Flag flags[] = {
+    {"--listen", "URL", NULL, parse_url, 0, "ipc://PATH or tcp://HOST:PORT; repeatable"},
+    {"--cache-dir", "DIR", NULL, parse_text, AT(cache_dir), "default: SMELT_CACHE_DIR, else ~/.cache/smelt"},
+    {"--cache-size", "SIZE", "SMELT_CACHE_SIZE", parse_size, AT(cache_size), "default: 10G"},
+    {"--workers", "N", "SMELT_WORKERS", parse_workers, AT(workers), "jobs at once; default: one a processor"},
+    {"--idle-exit", "SECONDS", "SMELT_IDLE_EXIT", parse_seconds, AT(idle_exit_seconds),
+     "default: 1800 if private, else 0 (never)"},
+    {"--log-level", "LEVEL", "SMELT_LOG_LEVEL", parse_level, AT(log_level), "debug, info, warning or error"},
+    {"--insecure", NULL, NULL, parse_switch, AT(insecure), "allow an address that is not a loopback one"},
+    {"--private", NULL, NULL, parse_switch, AT(is_private), "start in the background, unless one is running"},
+    {"--version", NULL, NULL, parse_switch, AT(version), "print the version and build id"},
+    {"--help", NULL, NULL, parse_switch, AT(help), "print this"},
+    {0},
+};
+
+void settings_print_help(void)
+{
+    puts("usage: smeltd [--listen URL] [options]\n\n"
+         "The smelt compiler daemon. It always listens on its cache folder's own socket as well.\n");
+    for (const Flag *flag = flags; flag->name; flag++) {
+        int width = printf("  %s %s", flag->name, flag->value_name ? flag->value_name : "");
+        printf("%*s%s", 23 - width, "", flag->help);
+        if (flag->variable)
+            printf(" [%s]", flag->variable);
+        putchar('\n');
+    }
+}
+
+static Status apply(const Flag *flag, const char *source, const char *text, Settings *settings, Error *error)
+{
+    const char *wanted = flag->parse(text, (char *)settings + flag->offset);
+    if (wanted)
+        return error_set(error, STATUS_BAD_OPTION, "%s takes %s, not '%s'", source, wanted, text);
+    return STATUS_OK;
+}
+
+static Status parse_arguments(char **arguments, Settings *settings, Error *error)
+{
+    for (; *arguments; arguments++) {
+        const char *argument = strcmp(*arguments, "-h") == 0 ? "--help" : *arguments;
+        size_t length = strcspn(argument, "=");
+        const Flag *flag = flags;
+        while (flag->name && (strlen(flag->name) != length || strncmp(flag->name, argument, length) != 0))
+            flag++;
+        if (!flag->name)
+            return error_set(error, STATUS_BAD_OPTION, "unknown option '%s'; see smeltd --help", argument);
+        const char *text = argument[length] ? argument + length + 1 : NULL;
+        if (flag->value_name && !text && !(text = *++arguments))
+            return error_set(error, STATUS_BAD_OPTION, "%s needs a value: %s", flag->name, flag->value_name);
+        if (apply(flag, flag->name, text, settings, error))
+            return error->status;
+    }
+    return STATUS_OK;
+}
+
+Status settings_parse(int argc, char **argv, Settings *settings, Error *error)
+{
+    *settings = (Settings){.cache_size = DEFAULT_CACHE_SIZE, .idle_exit_seconds = -1, .log_level = LOG_INFO};
+    for (const Flag *flag = flags; flag->name; flag++) {
+        const char *text = flag->variable ? getenv(flag->variable) : NULL;
+        if (text && *text && apply(flag, flag->variable, text, settings, error))
+            return error->status;
+    }
+    if (argc > 0 && parse_arguments(argv + 1, settings, error))
+        return error->status;
+    if (settings->idle_exit_seconds < 0)
+        settings->idle_exit_seconds = settings->is_private ? PRIVATE_IDLE_SECONDS : 0;
+    return STATUS_OK;
+}
