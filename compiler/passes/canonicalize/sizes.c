@@ -1,0 +1,109 @@
+/* Rebuilds a computed list of sizes from what its entries are known to be: numbers, and runs of the shape of
+ * the earliest tensors that have those sizes. Later tensors then lose the uses that only asked their size. */
+#include "compiler/passes/canonicalize/patterns.h"
+
+typedef struct {
+    Value *tensor; /* NULL for numbers */
+    int first;     /* the tensor's axis, or the number's place in the list */
+    int count;
+} Run;
+
+typedef struct {
+    Entries entries;
+    Run runs[SMALL_CONSTANT_ELEMENTS];
+    int count;
+} Plan;
+
+static bool continues_run(Context *context, const Run *run, Entry entry)
+{
+    if (!run->tensor)
+        return entry.is_known;
+    int axis = run->first + run->count;
+    return axis < value_rank(run->tensor) && entry_same(nn_known_size(context, run->tensor, axis), entry);
+}
+
+/* False unless every entry is a number or a size, and some are sizes. */
+static bool plan_runs(Context *context, Value *list, Plan *plan)
+{
+    plan->entries = nn_known_entries(context, list);
+    plan->count = 0;
+    bool has_sizes = false;
+    for (int i = 0; i < plan->entries.count; i++) {
+        Entry entry = plan->entries.items[i];
+        if (!entry.is_known && !entry.tensor)
+            return false;
+        has_sizes |= !entry.is_known;
+        if (plan->count && continues_run(context, &plan->runs[plan->count - 1], entry))
+            plan->runs[plan->count - 1].count++;
+        else
+            plan->runs[plan->count++] =
+                entry.is_known ? (Run){NULL, i, 1} : (Run){entry.tensor, entry.axis, 1};
+    }
+    return has_sizes;
+}
+
+/* Whether it is a constant, or read straight from the shape of the tensor that its first size names. */
+static bool is_direct(Context *context, Value *list)
+{
+    Op *op = list->producer;
+    if (nn_is(op, NN_SLICE) || nn_is(op, NN_GATHER))
+        op = op->operands[0]->producer;
+    Entries entries = nn_known_entries(context, list);
+    for (int i = 0; i < entries.count; i++)
+        if (!entries.items[i].is_known)
+            return nn_is(op, NN_SHAPE) && op->operands[0] == entries.items[i].tensor;
+    return true;
+}
+
+static bool is_whole_shape(const Run *run)
+{
+    return run->count == value_rank(run->tensor);
+}
+
+static bool plan_is_better(Context *context, const Op *op, const Plan *plan)
+{
+    if (nn_is(op, NN_SHAPE))
+        return plan->count == 1 && is_whole_shape(&plan->runs[0]) && plan->runs[0].tensor != op->operands[0];
+    if (!nn_is(op, NN_CONCAT))
+        return !is_direct(context, op->results[0]);
+    for (int i = 0; i < op->operand_count; i++)
+        if (!is_direct(context, op->operands[i]))
+            return true;
+    return plan->count < op->operand_count;
+}
+
+static Value *build_run(Builder *b, const Plan *plan, const Run *run, const Type *type)
+{
+    if (!run->tensor) {
+        int64_t numbers[SMALL_CONSTANT_ELEMENTS];
+        for (int i = 0; i < run->count; i++)
+            numbers[i] = plan->entries.items[run->first + i].number;
+        return nn_indices(b, type->element, (Ints){numbers, run->count});
+    }
+    const Attr *element = type->element == ELEMENT_I32 ? NULL : attr_element(b->context, type->element);
+    Value *shape = nn_op(b, NN_SHAPE, VALUES(run->tensor), ATTRS({"type", element}));
+    if (type->shape.rank == 0)
+        return nn_gather(b, shape, nn_scalar(b, ELEMENT_I32, run->first), 0);
+    return is_whole_shape(run) ? shape : nn_slice(b, shape, 0, run->first, run->first + run->count, 1);
+}
+
+static bool rebuild_sizes(Builder *b, Op *op)
+{
+    if (op->result_count != 1 || op->region_count || nn_code(op) == NN_OP_COUNT)
+        return false;
+    const Type *type = op->results[0]->type;
+    Plan plan;
+    if ((type->element != ELEMENT_I32 && type->element != ELEMENT_I64) || type->shape.rank > 1 ||
+        !plan_runs(b->context, op->results[0], &plan) || !plan_is_better(b->context, op, &plan))
+        return false;
+    Value *parts[SMALL_CONSTANT_ELEMENTS] = {0};
+    for (int i = 0; i < plan.count; i++)
+        parts[i] = build_run(b, &plan, &plan.runs[i], type);
+    return rewrite_replace(b, op, plan.count == 1 ? parts[0] : nn_concat(b, (Values){parts, plan.count}, 0));
+}
+
+static const Pattern patterns[] = {
+    {"rebuild-sizes", NULL, rebuild_sizes},
+};
+
+const Patterns size_patterns = PATTERNS(patterns);
