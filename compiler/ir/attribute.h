@@ -92,6 +92,8 @@ const Attr *attr_opaque(Context *context, const char *text);
 
 /* A sorted copy without NULL values; of two entries with one name, the later counts. */
 Attrs attrs_normalize(Context *context, Attrs attrs);
+/* Likewise, with one entry set, or with NULL removed. */
+Attrs attrs_with(Context *context, Attrs attrs, const char *name, const Attr *value);
 const Attr *attrs_find(Attrs attrs, const char *name);
 bool attr_equal(const Attr *a, const Attr *b);
 bool attrs_equal(Attrs a, Attrs b);

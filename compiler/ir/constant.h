@@ -20,7 +20,8 @@ struct Constant {
     const void *data; /* may be unaligned; NULL for a recipe, or where a dump left the data out */
     bool is_splat;    /* large, and `data` is the one element that fills it */
     struct Recipe *recipe;
-    const char *name; /* given by the printer */
+    bool is_elided;          /* a dump left out its data, or that of one that it is made from */
+    const char *name, *text; /* given by the printer: to a large one and to any other */
 };
 
 /* The type must be static. `constant_view` does not copy large data, which must outlive the job. */
@@ -34,7 +35,7 @@ const Constant *constant_floats(Context *context, const Type *type, const double
 const Constant *constant_elided(Context *context, const Type *type, const char *name);
 
 /* A result of `op`, which has an evaluator, on those inputs. `types` are the static types of all its
- * results. The op itself is not kept. */
+ * results. The op itself is not kept. NULL after a failure, or for a small one made from elided data. */
 const Constant *constant_recipe(Context *context, const Op *op, const Constant *const *inputs,
                                 const Type *const *types, int result);
 

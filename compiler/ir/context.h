@@ -27,6 +27,7 @@ struct Context {
     uint32_t next_value; /* the number in the next value's name */
     uint64_t changes;    /* counts edits to the IR */
     uint32_t fact_epoch; /* facts about values count only while this stands */
+    const struct Type *poison;
     struct Refusals *refusals;
 };
 

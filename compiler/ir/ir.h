@@ -68,10 +68,11 @@ struct Use {
 
 struct Value {
     const Type *type;
-    Op *producer; /* NULL for a block's argument */
-    Block *block; /* of an argument */
-    int index;    /* among the results or arguments */
-    Use *uses;    /* in no order that may reach an artifact */
+    Op *producer;  /* NULL for a block's argument */
+    Block *block;  /* of an argument */
+    int index;     /* among the results or arguments */
+    Use *uses;     /* in no order that may reach an artifact */
+    bool in_scope; /* for the verifier */
     uint32_t number;
     const char *name;    /* printed in place of the number, if the text that was read had one */
     uint32_t fact_epoch; /* with `fact`, for nn/known.c */
@@ -82,6 +83,7 @@ struct Block {
     Op *parent;
     Value **arguments;
     int argument_count;
+    size_t argument_capacity;
     Op *first, *last;
 };
 
@@ -94,7 +96,8 @@ struct Op {
     Attrs attributes; /* sorted by name */
     Block *block;
     Op *previous, *next;
-    Use *uses; /* one for each operand */
+    Use *uses;           /* one for each operand */
+    struct Ports *ports; /* the attributes of a function's arguments and results */
     bool erased;
 };
 
@@ -151,6 +154,7 @@ static inline Values block_arguments(const Block *block)
     return (Values){block->arguments, block->argument_count};
 }
 
+const AttrSpec *op_attr_spec(const OpInfo *info, const char *name); /* NULL if it has none */
 bool op_in_dialect(const Op *op, const char *dialect);
 bool op_is_pure(const Op *op); /* PURE, and so is all in its regions */
 bool op_is_dead(const Op *op); /* unused, and it changes no state */

@@ -36,6 +36,8 @@ const char *function_signature_key(const Op *function);
 
 typedef enum { INPUTS, OUTPUTS } Side;
 
+Attrs function_port_attrs(const Op *function, Side side, int index);
+void function_copy_ports(Context *context, const Op *from, Op *to);
 const Attr *function_port_attr(const Op *function, Side side, int index, const char *name);
 void function_set_port_attr(Context *context, Op *function, Side side, int index, const char *name,
                             const Attr *value);

@@ -32,6 +32,8 @@ void rewrite_until_stable(Context *context, Op *root, Patterns patterns);
  * A value that `b` made takes over the old one's name. Both return true. */
 bool rewrite_replace(Builder *b, Op *op, Value *replacement);
 bool rewrite_replace_all(Builder *b, Op *op, Values replacements);
+/* The same with no checks and no erasing of other ops. An unused result may have NULL. */
+void replace_op(Builder *b, Op *op, Value *const *replacements);
 /* Replaces the op by its decomposition; false if it has none or that declines. */
 bool rewrite_decompose(Builder *b, Op *op);
 /* Says, to the reader of the pattern, why it does not apply. Returns false. */

@@ -14,3 +14,23 @@ double tensor_get_float(const Tensor *tensor, int64_t index);
 int64_t tensor_get_integer(const Tensor *tensor, int64_t index);
 void tensor_set_float(const Tensor *tensor, int64_t index, double value);
 void tensor_set_integer(const Tensor *tensor, int64_t index, int64_t value);
+
+/* Room for one element of any type, as a tensor: `Scalar s; Tensor t = scalar_tensor(&s, ELEMENT_F16);` */
+typedef struct {
+    Type type;
+    union {
+        uint8_t u8;
+        uint16_t u16;
+        uint32_t u32;
+        uint64_t u64;
+        float f32;
+        double f64;
+    } data;
+} Scalar;
+
+static inline Tensor scalar_tensor(Scalar *scalar, Element element)
+{
+    scalar->type.element = element;
+    scalar->data.u64 = 0;
+    return (Tensor){&scalar->type, &scalar->data};
+}

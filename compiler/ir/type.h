@@ -51,7 +51,7 @@ typedef struct {
     const int64_t *zero_points;
 } Quantization;
 
-typedef struct {
+typedef struct Type {
     bool is_tensor;
     Element element; /* of a quantized type, its storage */
     Shape shape;

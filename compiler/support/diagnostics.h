@@ -47,3 +47,6 @@ bool report_error_in_text(Diagnostics *diagnostics, const char *file, Text text,
 
 /* "; did you mean 'a' or 'b'?" for the candidates nearest to a misspelt name, or "" if none is near. */
 const char *suggest_names(Arena *arena, Text name, const char *const *candidates, size_t count);
+
+/* A copy that is valid UTF-8 and safe on a terminal: anything else becomes '?'. */
+const char *string_printable(Arena *arena, const char *string);
