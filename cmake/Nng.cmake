@@ -65,5 +65,10 @@ message(STATUS "Using nng ${nng_version}: ${nng_library}")
 add_library(nng::nng UNKNOWN IMPORTED)
 set_target_properties(nng::nng PROPERTIES IMPORTED_LOCATION ${nng_library}
                       INTERFACE_INCLUDE_DIRECTORIES ${nng_include} INTERFACE_LINK_LIBRARIES Threads::Threads)
+if(nng_version VERSION_LESS nng_wanted)
+  target_compile_definitions(nng::nng INTERFACE SMELT_NNG_IS_STURDY=0)
+else()
+  target_compile_definitions(nng::nng INTERFACE SMELT_NNG_IS_STURDY=1)
+endif()
 # An installed program finds a library from outside the system where the build found it.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)

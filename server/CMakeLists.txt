@@ -2,7 +2,7 @@
 add_library(smelt_server STATIC
   call.c diff.c inline_artifact.c jobs.c log.c methods_admin.c methods_blob.c methods_job.c methods_list.c
   methods_pass.c pool.c process.c recorder.c rpc.c run.c server.c settings.c translate.c)
-target_link_libraries(smelt_server PUBLIC smelt_cache smelt::uv PRIVATE nng::nng Threads::Threads)
+target_link_libraries(smelt_server PUBLIC smelt_cache smelt::uv nng::nng Threads::Threads)
 
 file(GLOB driver_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/driver/*.c)
 if(NOT driver_sources)

@@ -13,9 +13,6 @@
 #include <sys/queue.h>
 #include <sys/stat.h>
 
-/* Before 1.10, peers that leave at the wrong moment leak descriptors and can stop the listener. */
-#define NNG_IS_STURDY (NNG_MAJOR_VERSION > 1 || NNG_MINOR_VERSION >= 10)
-
 enum {
     RECEIVERS = 8,        /* exchanges that are ready for a request at any time */
     MAX_EXCHANGES = 8192, /* beyond this, requests wait in their connections */
@@ -145,7 +142,7 @@ static void on_pipe_event(nng_pipe pipe, nng_pipe_ev event, void *user)
 
 Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **opened, Error *error)
 {
-#if NNG_IS_STURDY
+#if SMELT_NNG_IS_STURDY
     /* Its threads only move bytes, and by default there are several for each core. */
     nng_init_set_parameter(NNG_INIT_MAX_TASK_THREADS, 4);
     nng_init_set_parameter(NNG_INIT_MAX_EXPIRE_THREADS, 1);
@@ -189,7 +186,7 @@ void rpc_close(Rpc *rpc)
     for (Exchange *exchange = STAILQ_FIRST(&rpc->completed); exchange; exchange = STAILQ_NEXT(exchange, link))
         nng_msg_free(take_message(exchange));
     /* The old nng can hang in closing, so there the socket is left to the end of the process. */
-    if (!NNG_IS_STURDY) {
+    if (!SMELT_NNG_IS_STURDY) {
         uv_close((uv_handle_t *)&rpc->wake_loop, NULL);
         return;
     }
@@ -220,7 +217,7 @@ static const char *find_objection(const nng_url *url, ListenScope scope)
                    : NULL;
     if (strcmp(url->u_scheme, "tcp") != 0)
         return "only ipc:// and tcp:// are supported";
-    if (!NNG_IS_STURDY)
+    if (!SMELT_NNG_IS_STURDY)
         return "this smeltd was built with an nng older than 1.10, which is not fit for a network";
     if (scope != LISTEN_ANYWHERE && !is_loopback(url->u_hostname))
         return "anyone who can reach that address could use the daemon; add --insecure if that is intended";

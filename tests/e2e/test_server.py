@@ -134,6 +134,13 @@ def test_a_file_at_the_socket_path_is_left_alone(fake_smeltd, smelt):
     assert precious.read_text() == "work"
 
 
+def test_an_address_that_is_not_plainly_loopback_needs_consent(fake_smeltd):
+    url = free_tcp_url().replace("127.0.0.1", "127.1")  # loopback all the same, so the test exposes nothing
+    status, message = refusal(fake_smeltd(url=url, wait=False))
+    assert (status, "--insecure" in message) == (2, True)
+    fake_smeltd("--insecure", url=url).wire()("ping")
+
+
 def test_a_cache_has_one_daemon(fake_smeltd, smelt):
     first = fake_smeltd()
     status, message = refusal(fake_smeltd(url=f"ipc://{smelt.folder}/other.sock", wait=False))
@@ -175,7 +182,7 @@ def test_a_private_daemon_that_cannot_start_says_why(smelt):
     assert "move it away" in done.stderr
 
 
-# nng before 1.10 fails each of the rest.
+# Peers that leave at a bad moment, which nng before 1.10 does not survive.
 
 
 @BOTH_TRANSPORTS
