@@ -116,7 +116,7 @@ typedef struct {
     const char *name;
     const char *kind; /* "module" or "function" for a pass, or "pipeline" */
     const char *summary;
-    const char *detail; /* a pass's options, or a pipeline's passes; may be "" */
+    char detail[1024]; /* a pass's options, or a pipeline's passes; may be "" */
 } DriverPassInfo;
 
 /* A row of the op tables. */
@@ -126,6 +126,6 @@ typedef struct {
     const char *summary; /* may be "" */
 } DriverOpInfo;
 
-/* Each fills in the row with that index, or returns false past the last. The strings are static. */
+/* Each fills in the row with that index, or returns false past the last. The pointers are static. */
 bool driver_pass_info(size_t index, DriverPassInfo *info);
 bool driver_op_info(size_t index, DriverOpInfo *info);

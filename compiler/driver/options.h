@@ -1,0 +1,15 @@
+/* A job's options. */
+#pragma once
+
+#include "compiler/driver/driver.h"
+#include "compiler/driver/formats.h"
+
+typedef struct {
+    const Target *target;
+    const char *pipeline; /* NULL for the default */
+    ModelSource source;   /* the parts that options set */
+    const char *canonical;
+} Options;
+
+/* Reports FAILURE_OPTION for one that is unknown or malformed. */
+bool options_parse(Context *context, const DriverOption *given, size_t count, Options *options);

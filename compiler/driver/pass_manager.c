@@ -1,0 +1,197 @@
+#include <time.h>
+
+#include "compiler/driver/interface.h"
+#include "compiler/driver/job.h"
+#include "compiler/ir/text.h"
+#include "compiler/ir/verify.h"
+
+/* A full dump says in these module attributes what its job still had to do. */
+#define TARGET_ATTR "smelt.target"
+#define PIPELINE_ATTR "smelt.pipeline"
+
+static int64_t microseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static bool holds_dialect(const Op *module, const char *dialect)
+{
+    FOR_EACH_NESTED_OP(op, module) {
+        /* tf_saved_model and tf_executor count as tf. */
+        const char *name = op->info->name;
+        size_t size = strlen(dialect);
+        if (strncmp(name, dialect, size) == 0 && (name[size] == '.' || name[size] == '_'))
+            return true;
+    }
+    return false;
+}
+
+static void append_pipeline(Job *job, const char *text)
+{
+    pipeline_parse(&job->context, text, text, &job->pipeline);
+}
+
+/* Appends the way to nn from each dialect in the module but `kept`, and says whether there was any. */
+static bool append_front_ends(Job *job, const char *kept)
+{
+    size_t before = job->pipeline.count;
+    for (size_t i = 0; i < front_end_count; i++)
+        if (!string_equal(front_ends[i].dialect, kept) && holds_dialect(job->module, front_ends[i].dialect))
+            append_pipeline(job, front_ends[i].pipeline);
+    return job->pipeline.count > before;
+}
+
+static void append_missing_conversions(Job *job)
+{
+    const Target *target = job->options.target;
+    if (target->dialect && (append_front_ends(job, target->dialect) || holds_dialect(job->module, "nn")))
+        append_pipeline(job, target->pipeline);
+}
+
+static void choose_pipeline(Job *job)
+{
+    Context *context = &job->context;
+    Op *module = job->module;
+    const Target *target = job->options.target;
+    if (job->options.pipeline) {
+        pipeline_parse(context, "--pipeline", job->options.pipeline, &job->pipeline);
+    } else if (op_attr(module, PIPELINE_ATTR) && string_equal(op_string(module, TARGET_ATTR), target->name)) {
+        pipeline_parse(context, PIPELINE_ATTR, op_string(module, PIPELINE_ATTR), &job->pipeline);
+    } else {
+        append_front_ends(job, "nn");
+        append_pipeline(job, "nn-optimize");
+        append_pipeline(job, target->pipeline);
+    }
+    op_set_attr(context, module, PIPELINE_ATTR, NULL);
+    op_set_attr(context, module, TARGET_ATTR, NULL);
+}
+
+static void report_progress(const Job *job, int index, const char *name)
+{
+    if (job->host->report_progress)
+        job->host->report_progress(job->host->user, index, (int)job->pipeline.count + 2, name);
+}
+
+static void import(Job *job)
+{
+    Context *context = &job->context;
+    ModelSource source = job_source(job);
+    job->module = read_model(context, &source);
+    if (!job->module)
+        return;
+    choose_pipeline(job);
+    apply_input_shapes(context, job->module, &source);
+}
+
+static void run_step(Job *job, const Step *step)
+{
+    Context *context = &job->context;
+    const Pass *pass = step->pass;
+    PassContext pass_context = {.context = context};
+    memcpy(pass_context.options, step->options, sizeof step->options);
+    Op *anchor =
+        pass->anchor == ANCHOR_MODULE ? job->module : function_at_or_after(op_body(job->module)->first);
+    while (anchor && keep_going(context)) {
+        if (pass->run)
+            pass->run(&pass_context, anchor);
+        else
+            rewrite_until_stable(context, anchor, pass->patterns);
+        anchor = anchor == job->module ? NULL : function_at_or_after(op_next_alive(anchor));
+    }
+}
+
+static int64_t count_ops(const Op *module)
+{
+    int64_t count = 0;
+    FOR_EACH_NESTED_OP(op, module)
+        count += op->info != &function_info && !(op->info->traits & TERMINATOR);
+    return count;
+}
+
+static void record(Job *job, DriverSnapshot snapshot)
+{
+    Context *context = &job->context;
+    if (!job->host->record_snapshot || !job->module)
+        return;
+    snapshot.failed = failed(context);
+    snapshot.changed &= !snapshot.failed;
+    snapshot.ops = snapshot.failed ? 0 : count_ops(job->module);
+    if (snapshot.changed && job->request->snapshots) {
+        job->snapshot.size = 0;
+        print_module(context, job->module, &job->snapshot);
+        snapshot.text = job->snapshot.data;
+        snapshot.text_size = job->snapshot.size;
+    }
+    if (!job->host->record_snapshot(job->host->user, &snapshot))
+        report_failure(context->diagnostics, FAILURE_HOST, NULL, "a snapshot could not be stored");
+}
+
+/* Index 0 imports, and index i runs step i - 1. */
+static void run_stage(Job *job, int index)
+{
+    Context *context = &job->context;
+    const char *name = index ? job->pipeline.items[index - 1].pass->name : "import";
+    uint64_t changes = context->changes;
+    report_progress(job, index, name);
+    int64_t start = microseconds_now();
+    if (index)
+        run_step(job, &job->pipeline.items[index - 1]);
+    else
+        import(job);
+    bool changed = !index || context->changes != changes;
+    context_forget(context);
+    if (changed && !failed(context)) {
+        verify_module(context, job->module);
+        context_forget(context);
+    }
+    record(job,
+           (DriverSnapshot){
+               .index = index, .pass = name, .changed = changed, .microseconds = microseconds_now() - start});
+}
+
+static void write_dump(Job *job, size_t steps_done)
+{
+    Context *context = &job->context;
+    ArtifactSink sink = job_sink(job);
+    op_set_attr(context, job->module, TARGET_ATTR, attr_string(context, job->options.target->name));
+    op_set_attr(context, job->module, PIPELINE_ATTR,
+                attr_string(context, pipeline_print(context, &job->pipeline, steps_done)));
+    write_module(context, job->module, &sink, MLIR_FILE);
+}
+
+void job_run(Job *job)
+{
+    Context *context = &job->context;
+    const DriverRequest *request = job->request;
+    bool is_complete = false;
+    job->snapshot = (Buffer){.arena = &job->arena};
+    for (int index = 0; (size_t)index <= job->pipeline.count && keep_going(context); index++) {
+        run_stage(job, index);
+        if (failed(context))
+            return;
+        if ((size_t)index == job->pipeline.count && !is_complete) {
+            append_missing_conversions(job);
+            is_complete = true;
+        }
+        if (request->dump && index == request->dump_index) {
+            write_dump(job, (size_t)index);
+            return;
+        }
+        /* Constants get their names as they are first printed, and a full dump is to use the same. */
+        if (request->dump && !(request->snapshots && job->host->record_snapshot)) {
+            job->snapshot.size = 0;
+            print_module(context, job->module, &job->snapshot);
+        }
+    }
+    if (request->dump)
+        report_failure(context->diagnostics, FAILURE_OPTION, NULL, "the job has no pass %d",
+                       request->dump_index);
+    if (failed(context))
+        return;
+    ArtifactSink sink = job_sink(job);
+    report_progress(job, (int)job->pipeline.count + 1, "write");
+    describe_signatures(context, job->module, &job->result);
+    job->options.target->write(context, job->module, &sink);
+}

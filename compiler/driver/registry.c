@@ -1,0 +1,57 @@
+#include "compiler/driver/registry.h"
+
+#include <stdio.h>
+
+#include "compiler/driver/driver.h"
+#include "compiler/passes/passes.h"
+
+/* clang-format off */
+const Pass *const all_passes[] = {
+    /* Any dialect */
+    &inline_pass,
+    &cse_pass,
+    &symbol_dce_pass,
+
+    /* tf: variables */
+
+    /* tf: conversion */
+
+    /* nn */
+
+    /* tfl */
+};
+
+const NamedPipeline named_pipelines[] = {
+    {"tf-to-nn-pipeline", "Turn an imported TensorFlow model into nn",
+     "inline, symbol-dce"},
+
+    {"nn-optimize", "Optimise nn for any target",
+     "cse"},
+
+    {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
+     ""},
+};
+/* clang-format on */
+
+const size_t pass_count = COUNT_OF(all_passes), named_pipeline_count = COUNT_OF(named_pipelines);
+
+bool driver_pass_info(size_t index, DriverPassInfo *info)
+{
+    if (index < pass_count) {
+        const Pass *pass = all_passes[index];
+        *info = (DriverPassInfo){pass->name, pass->anchor == ANCHOR_MODULE ? "module" : "function",
+                                 pass->summary, ""};
+        for (int i = 0, used = 0; pass->options && pass->options[i].name && used < (int)sizeof info->detail;
+             i++)
+            used += snprintf(info->detail + used, sizeof info->detail - (size_t)used, "%s%s=%lld: %s",
+                             i ? "; " : "", pass->options[i].name, (long long)pass->options[i].otherwise,
+                             pass->options[i].summary);
+        return true;
+    }
+    if (index - pass_count >= named_pipeline_count)
+        return false;
+    const NamedPipeline *pipeline = &named_pipelines[index - pass_count];
+    *info = (DriverPassInfo){pipeline->name, "pipeline", pipeline->summary, ""};
+    (void)snprintf(info->detail, sizeof info->detail, "%s", pipeline->passes);
+    return true;
+}
