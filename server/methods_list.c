@@ -19,11 +19,18 @@ static void answer_with_rows(Call *call, const void *reply, Buffer *rows)
 
 void method_passes(Call *call)
 {
-    Buffer rows = {0};
-    size_t count = 0;
-    for (DriverPassInfo info; driver_pass_info(count, &info); count++)
-        buffer_append(&rows, &(PassRow){info.name, info.kind, info.summary, info.detail}, sizeof(PassRow));
+    Buffer infos = {0}, rows = {0};
+    for (DriverPassInfo info; driver_pass_info(infos.size / sizeof info, &info) && !infos.failed;)
+        buffer_append(&infos, &info, sizeof info);
+    size_t count = infos.size / sizeof(DriverPassInfo);
+    for (size_t i = 0; i < count; i++) {
+        const DriverPassInfo *info = (const DriverPassInfo *)infos.data + i;
+        buffer_append(&rows, &(PassRow){info->name, info->kind, info->summary, info->detail},
+                      sizeof(PassRow));
+    }
+    rows.failed |= infos.failed;
     answer_with_rows(call, &(PassesReply){{(const PassRow *)rows.data, count}}, &rows);
+    buffer_free(&infos);
 }
 
 void method_ops(Call *call)

@@ -5,6 +5,7 @@
 #include "compiler/driver/recognize.h"
 #include "compiler/ir/text.h"
 #include "compiler/nn/nn.h"
+#include "compiler/tf/to_nn/to_nn.h"
 
 static bool write_mlir(Context *context, Op *module, const ArtifactSink *sink)
 {
@@ -57,9 +58,7 @@ static const struct {
     const char *dialect;
     const char *(*name)(size_t index);
 } op_lists[] = {
-    /* {"tf", tf_supported_op}, */
-
-    {NULL, NULL},
+    {"tf", tf_supported_op},
 
     /* {"tfl", tflite_op_name}, */
 };
@@ -107,7 +106,7 @@ bool driver_op_info(size_t index, DriverOpInfo *info)
     }
     index -= NN_OP_COUNT;
     for (size_t list = 0; list < COUNT_OF(op_lists); list++) {
-        for (size_t i = 0; op_lists[list].name && op_lists[list].name(i); i++) {
+        for (size_t i = 0; op_lists[list].name(i); i++) {
             if (index-- == 0) {
                 *info = (DriverOpInfo){op_lists[list].dialect, op_lists[list].name(i), ""};
                 return true;

@@ -4,6 +4,7 @@
 
 #include "compiler/driver/driver.h"
 #include "compiler/passes/passes.h"
+#include "compiler/tf/to_nn/to_nn.h"
 
 /* clang-format off */
 const Pass *const all_passes[] = {
@@ -15,18 +16,30 @@ const Pass *const all_passes[] = {
     /* tf: variables */
 
     /* tf: conversion */
+    &tf_shape_inference_pass,
+    &tf_to_nn_pass,
 
     /* nn */
+    &infer_shapes_pass,
+    &constant_fold_pass,
+    &canonicalize_pass,
+    &decompose_einsum_pass,
+    &recognize_composites_pass,
+    &fuse_padding_pass,
+    &fold_batch_norm_pass,
+    &fold_bias_and_scale_pass,
 
     /* tfl */
 };
 
 const NamedPipeline named_pipelines[] = {
     {"tf-to-nn-pipeline", "Turn an imported TensorFlow model into nn",
-     "inline, symbol-dce"},
+     "inline, symbol-dce, tf-to-nn"},
 
     {"nn-optimize", "Optimise nn for any target",
-     "cse"},
+     "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, fold-batch-norm, "
+     "canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, canonicalize, "
+     "constant-fold, cse)"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
      ""},
