@@ -242,6 +242,8 @@ SmeltStatus smelt_job_find(SmeltJob *job, const char *key)
 
 Status job_resubmit(SmeltJob *job, Task *task, Status cause)
 {
+    if (job->cancelled)
+        return failure(STATUS_CANCELLED, "cancelled");
     if (job->inputs.count == 0 && !job->dump.job)
         return cause;
     if (job->resubmissions++ >= MAX_RESUBMISSIONS)

@@ -13,18 +13,16 @@ from pathlib import Path
 import pytest
 
 from tests.support.scripted_daemon import (
-    CHUNK_SIZE,
     JOB,
     READ_SIZE,
     ScriptedDaemon,
     blob,
-    chunks_of,
     failed,
     finished,
     job_reply,
     refusal,
-    split_digests,
 )
+from tests.support.wire import CHUNK, chunk_list, chunks_of
 
 COMPILE = ("compile", "model.pb", "-o", "out.tflite")
 OUT = Path("out.tflite")
@@ -78,7 +76,7 @@ def test_a_small_model_takes_one_request(smelt, daemon):
     smelt(*COMPILE)
     [request] = daemon.requests
     assert request["files"] == [
-        {"name": "<model>", "size": 5, "chunks": b"".join(chunks_of(b"model")), "data": b"model"}
+        {"name": "<model>", "size": 5, "chunks": chunk_list(b"model"), "data": b"model"}
     ]
     assert OUT.read_bytes() == b"artifact"
 
@@ -147,14 +145,14 @@ def test_a_model_from_a_pipe(smelt, daemon):
 
 
 def test_only_missing_chunks_travel_and_each_once(smelt, daemon):
-    model = LARGE[:CHUNK_SIZE] + LARGE
+    model = LARGE[:CHUNK] + LARGE
     Path("model.pb").write_bytes(model)
     chunks = chunks_of(model)
     missing = list(chunks)[::2]
     daemon.on("submit", job_reply("needs_chunks", missing_chunks=b"".join(missing)), finished())
     daemon.on("put", {})
     smelt(*COMPILE)
-    assert b"".join(map(chunks.get, split_digests(daemon.requests[0]["files"][0]["chunks"]))) == model
+    assert daemon.requests[0]["files"][0]["chunks"] == chunk_list(model)
     sent = [(chunk["digest"], chunk["data"]) for put in daemon.seen("put") for chunk in put["chunks"]]
     assert sent == [(digest, chunks[digest]) for digest in missing]
 

@@ -5,11 +5,12 @@ import os
 import shutil
 import signal
 import stat
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.support.paths import MODELS, SMELT, SMELTD
+from tests.support.paths import FAKE_SMELTD, MODELS, SMELT, SMELTD
 
 ADD = MODELS / "add" / "add.pbtxt"
 
@@ -25,15 +26,29 @@ def is_running(pid):
         return False
 
 
-@pytest.fixture
-def other_build(smelt, tmp_path):
-    """A copy of smeltd with another build id."""
+def wait_until_running(smelt, count):
+    deadline = time.monotonic() + 60
+    while (stats := smelt.json("stats"))["running"] != count:
+        assert time.monotonic() < deadline, stats
+        time.sleep(0.01)
+    return stats
+
+
+def as_other_build(smelt, program, folder):
+    """The environment that starts a copy of the daemon with another build id."""
     build = smelt.json("stats")["build"].encode()
     smelt("stop")
-    copy = tmp_path / "smeltd"
-    copy.write_bytes(SMELTD.read_bytes().replace(build, build[::-1]))
+    copy = folder / "smeltd"
+    copy.write_bytes(program.read_bytes().replace(build, build[::-1]))
     copy.chmod(0o755)
     return {"SMELT_DAEMON": str(copy)}
+
+
+@pytest.fixture
+def gated(smelt, tmp_path):
+    """A command whose job, in the fake compiler, runs until the file `gate` exists."""
+    smelt.env["SMELT_DAEMON"] = str(FAKE_SMELTD)
+    return "compile", ADD, "-o", tmp_path / "out.tflite", f"--pipeline=gate:{tmp_path}/gate"
 
 
 def test_it_starts_on_first_use_and_stop_waits_for_it(smelt):
@@ -124,11 +139,49 @@ def test_one_whose_socket_was_deleted_does_not_block_its_cache(smelt):
     assert is_running(daemon_pid(smelt))
 
 
-def test_an_idle_one_of_another_build_is_replaced(smelt, other_build):
-    other = smelt.json("stats", env=other_build)
+def test_an_idle_one_of_another_build_is_replaced(smelt, tmp_path):
+    other = smelt.json("stats", env=as_other_build(smelt, SMELTD, tmp_path))
     ours = smelt.json("stats")
     assert ours["build"] == other["build"][::-1]
     assert not is_running(other["pid"])
+
+
+def test_a_busy_one_of_another_build_is_replaced_only_afterwards(smelt, gated, tmp_path):
+    smelt(*gated, "--detach", env=as_other_build(smelt, FAKE_SMELTD, tmp_path))
+    other = wait_until_running(smelt, 1)
+    (tmp_path / "gate").touch()
+    assert wait_until_running(smelt, 0)["build"] == other["build"][::-1]
+    assert not is_running(other["pid"])
+
+
+def test_a_job_survives_the_daemons_death(smelt, gated, tmp_path):
+    client = smelt.start(*gated)
+    for _ in range(3):
+        os.kill(wait_until_running(smelt, 1)["pid"], signal.SIGKILL)
+    (tmp_path / "gate").touch()
+    assert "cache miss" in client.communicate(timeout=60)[0]
+    assert (tmp_path / "out.tflite").read_bytes() == ADD.read_bytes()
+
+
+def test_ctrl_c_in_the_starters_process_group_ends_the_job_but_not_the_daemon(smelt, gated):
+    client = smelt.start(
+        *gated, process_group=0, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    pid = wait_until_running(smelt, 1)["pid"]
+    os.killpg(client.pid, signal.SIGINT)
+    client.communicate(timeout=60)
+    assert client.returncode == -signal.SIGINT
+    assert wait_until_running(smelt, 0)["pid"] == pid
+
+
+def test_fetch_waits_for_a_detached_job(smelt, gated, tmp_path):
+    report = smelt.json(*gated, "--detach")
+    assert report["status"] == "pending"
+    fetch = smelt.start("fetch", report["job"], "-o", "-")
+    wait_until_running(smelt, 1)
+    assert "running" in smelt("jobs").stdout
+    (tmp_path / "gate").touch()
+    assert fetch.communicate(timeout=60)[0] == ADD.read_text()
 
 
 def test_a_daemon_that_cannot_start(smelt, tmp_path):

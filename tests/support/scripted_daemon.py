@@ -11,22 +11,12 @@ from typing import Any
 
 import msgpack
 
-CHUNK_SIZE = 256 * 1024
+from tests.support.wire import Message
+
 READ_SIZE = 1024 * 1024
 JOB = "1234567890ab" + "c" * 52
 GREETING = b"\0SP\0\0\x31\0\0"
 FRAME = struct.Struct(">BQI")
-
-Message = dict[str, Any]
-
-
-def chunks_of(data: bytes) -> dict[bytes, bytes]:
-    pieces = (data[start : start + CHUNK_SIZE] for start in range(0, len(data), CHUNK_SIZE))
-    return {hashlib.sha256(piece).digest(): piece for piece in pieces}
-
-
-def split_digests(digests: bytes) -> list[bytes]:
-    return [digests[start : start + 32] for start in range(0, len(digests), 32)]
 
 
 def job_reply(state: str, **members: Any) -> Message:

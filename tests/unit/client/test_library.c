@@ -2,6 +2,8 @@
 #include "client/lib/smelt.h"
 
 #include <ftw.h>
+#include <libgen.h>
+#include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -180,6 +182,41 @@ static void cancelling_withdraws_only_the_caller(void **state)
     smelt_job_free(refused);
 }
 
+static void *cancel_soon(void *job)
+{
+    usleep(20 * 1000);
+    smelt_job_cancel(job);
+    return NULL;
+}
+
+static void a_wait_ends_in_time_or_when_another_thread_cancels(void **state)
+{
+    (void)state;
+    /* The fake compiler, which is built beside this program, waits for ever at a gate that is no file. */
+    char *daemon = realpath("/proc/self/exe", NULL);
+    char fake[PATH_MAX];
+    snprintf(fake, sizeof fake, "%s/smeltd_fake", dirname(daemon));
+    free(daemon);
+    assert_int_equal(smelt_stop(client), SMELT_OK);
+    smelt_client_set(client, "daemon", fake);
+
+    SmeltJob *job = smelt_job_new(client);
+    smelt_job_set_model_bytes(job, NULL, "model", 5);
+    smelt_job_set_option(job, "pipeline", "gate:/dev/null/never");
+    assert_int_equal(smelt_job_submit(job), SMELT_OK);
+    assert_int_equal(smelt_job_wait(job, 0), SMELT_PENDING);
+    assert_int_equal(smelt_job_wait(job, 10), SMELT_PENDING);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, cancel_soon, job), 0);
+    SmeltStatus status = smelt_job_wait(job, -1);
+    pthread_join(thread, NULL);
+    assert_int_equal(status, SMELT_CANCELLED);
+    smelt_job_free(job);
+
+    assert_int_equal(smelt_stop(client), SMELT_OK);
+    smelt_client_set(client, "daemon", NULL);
+}
+
 static void misuse_is_an_error(void **state)
 {
     (void)state;
@@ -257,6 +294,7 @@ int main(void)
         cmocka_unit_test(a_report_follows_the_job),
         cmocka_unit_test(a_job_outlives_the_daemon),
         cmocka_unit_test(cancelling_withdraws_only_the_caller),
+        cmocka_unit_test(a_wait_ends_in_time_or_when_another_thread_cancels),
         cmocka_unit_test(misuse_is_an_error),
         cmocka_unit_test(an_attachment_changes_the_job_but_not_the_model),
         cmocka_unit_test(a_forked_child_is_refused_nng),
