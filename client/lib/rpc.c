@@ -9,6 +9,7 @@
 enum {
     WINDOW = 4, /* requests in flight */
     MAX_STARTS = 8,
+    LONGEST_START_MS = 10 * 1000,
     MAX_PAUSE_MS = 500,
     MIN_SILENCE_MS = 1000,
     MAX_SILENCE_MS = 10 * 60 * 1000, /* even from a daemon that answers pings */
@@ -238,9 +239,11 @@ static Status start_daemon(Call *call)
     if (call->starts++ == MAX_STARTS)
         return failure(STATUS_INTERNAL, "the daemon keeps stopping; see %s", call->location.log);
     pid_t owner = location_owner(&call->location);
+    int64_t start = clock_ms();
     Status status = private_daemon_start(call->task, &call->location);
     /* The owner holds the cache, yet has not listened in all the time that smeltd waits for it. */
-    if (status == STATUS_STORAGE && owner > 0 && location_owner(&call->location) == owner) {
+    if (status == STATUS_STORAGE && clock_ms() - start > LONGEST_START_MS && owner > 0 &&
+        location_owner(&call->location) == owner) {
         status = private_daemon_end(call->task, &call->location, owner, MIN_SILENCE_MS);
         status = status ? status : private_daemon_start(call->task, &call->location);
     }
