@@ -1,0 +1,85 @@
+/* nn-to-tfl: gives each nn op to its kernel's lowering. */
+#include "compiler/tflite/from_nn/emit.h"
+#include "compiler/tflite/tflite.h"
+
+#define GOAL "converted to TFLite"
+
+static bool check_fit(Context *context, const Op *op)
+{
+    const Kernel *kernel = kernel_of(op);
+    if (!kernel)
+        return refuse(context, op, "TFLite has no operator for it");
+    if (op_is_quantized(op))
+        return refuse(context, op, "its operands are quantized");
+    Element element = kernel_element(kernel, op);
+    if (!element_in(element, kernel->elements))
+        return refuse(context, op, "TFLite has no kernel for %s", element_info[element].numpy_name);
+    for (int i = 0; i < op->operand_count; i++)
+        if (operand_in(kernel->sizes, i) && op->operands[i]->type->element != ELEMENT_I32)
+            return refuse(context, op, "its sizes are not int32; run tfl-prepare first");
+    const Limit *limit = kernel_exceeded_limit(context, kernel, op);
+    if (limit)
+        return refuse(context, op, "%s", limit->reason);
+    return kernel_takes_ranks(kernel, op) || refuse(context, op, "its rank is above %d", kernel->max_rank);
+}
+
+/* The limits look at the ops around an op, so all are checked before any is converted. */
+static void check_module(Context *context, Op *module)
+{
+    FOR_EACH_NESTED_OP(op, module)
+        if (nn_code(op) != NN_OP_COUNT && !nn_is(op, NN_YIELD))
+            check_fit(context, op);
+    report_refusals(context, GOAL);
+}
+
+static Lowering find_lowering(const Op *op)
+{
+    const Kernel *kernel = kernel_of(op);
+    return kernel ? kernel->lower : NULL;
+}
+
+static Value *emit_copy(Builder *b, Value *x)
+{
+    Value *sizes = has_constant_shape(x->type) ? emit_shape_of(b, x->type) : emit_sizes(b, x);
+    return emit(b, TFL_RESHAPE, VALUES(x, sizes), NO_ATTRS, x->type);
+}
+
+/* A tensor has one name, so an output that is an input or an earlier output gets a copy. */
+static void separate_outputs(Context *context, Op *function)
+{
+    Op *terminator = op_body(function)->last;
+    Builder b = builder_before(context, terminator);
+    Map latest = {0}; /* value -> the last tensor that holds it */
+    for (int i = 0; i < terminator->operand_count; i++) {
+        Value *output = terminator->operands[i];
+        Value *taken = map_get_pointer(&latest, output);
+        Value *own = output;
+        if ((taken || !output->producer) && value_rank(output) != UNRANKED) {
+            own = emit_copy(&b, taken ? taken : output);
+            op_set_operand(context, terminator, i, own);
+        }
+        *map_slot_pointer(context->arena, &latest, output) = own;
+    }
+}
+
+static void run(const PassContext *pass, Op *module)
+{
+    static const Conversion conversion = {.dialect = "nn", .goal = GOAL, .find = find_lowering};
+    Context *context = pass->context;
+    erase_dead_ops(context, module);
+    check_module(context, module);
+    if (failed(context))
+        return;
+    convert_module(context, module, &conversion);
+    FOR_EACH_FUNCTION(function, module)
+        if (!failed(context) && symbol_is_public(function))
+            separate_outputs(context, function);
+    erase_dead_ops(context, module);
+}
+
+const Pass nn_to_tfl_pass = {
+    .name = "nn-to-tfl",
+    .summary = "Convert prepared nn ops to TFLite's builtin operators",
+    .anchor = ANCHOR_MODULE,
+    .run = run,
+};

@@ -1,0 +1,42 @@
+/* The numbers of the fields that we use in a .tflite file's tables. Those of options are in options.c. */
+#pragma once
+
+#include "compiler/ir/type.h"
+
+#define TFLITE_IDENTIFIER "TFL3"
+
+enum { TFLITE_SCHEMA_VERSION = 3 };
+
+enum {
+    MODEL_VERSION,
+    MODEL_OPERATOR_CODES,
+    MODEL_SUBGRAPHS,
+    MODEL_DESCRIPTION,
+    MODEL_BUFFERS,
+    MODEL_SIGNATURES = 7
+};
+enum { CODE_BYTE, CODE_VERSION = 2, CODE_BUILTIN };
+enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS, SUBGRAPH_NAME };
+enum {
+    TENSOR_SHAPE,
+    TENSOR_TYPE,
+    TENSOR_BUFFER,
+    TENSOR_NAME,
+    TENSOR_QUANTIZATION,
+    TENSOR_SHAPE_SIGNATURE = 7,
+    TENSOR_HAS_RANK
+};
+enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_AXIS = 6 };
+enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS_TYPE, OPERATOR_OPTIONS };
+enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
+enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
+enum { PORT_NAME, PORT_TENSOR };
+
+enum { ABSENT_TENSOR = -1 };
+
+/* The file's number for each element type that can be computed with. */
+static const uint8_t tflite_tensor_types[ELEMENT_OPAQUE] = {
+    [ELEMENT_F32] = 0,  [ELEMENT_F16] = 1,  [ELEMENT_I32] = 2,   [ELEMENT_U8] = 3,   [ELEMENT_I64] = 4,
+    [ELEMENT_BOOL] = 6, [ELEMENT_I16] = 7,  [ELEMENT_I8] = 9,    [ELEMENT_F64] = 10, [ELEMENT_U64] = 12,
+    [ELEMENT_U32] = 15, [ELEMENT_U16] = 16, [ELEMENT_BF16] = 18,
+};

@@ -1,0 +1,14 @@
+/* TFLite: the tfl dialect, the passes that lead from nn to it, and the writer of .tflite files. */
+#pragma once
+
+#include "compiler/ir/format.h"
+#include "compiler/ir/pass.h"
+
+extern const Dialect tfl_dialect;
+extern const Pass tfl_prepare_pass, nn_to_tfl_pass, tfl_fuse_activations_pass;
+
+/* Writes "model.tflite", with a subgraph and a signature for each public function. */
+bool tflite_write(Context *context, Op *module, const ArtifactSink *sink);
+
+/* The builtins that can be written, such as "CONV_2D"; NULL past the last. */
+const char *tflite_op_name(size_t index);

@@ -1,0 +1,23 @@
+/* What the parts of the .tflite writer share. */
+#pragma once
+
+#include "compiler/formats/flatbuffer_builder.h"
+#include "compiler/ir/module.h"
+
+typedef VECTOR(FlatRef) FlatRefs;
+
+typedef struct {
+    int builtin, version;
+} OperatorCode;
+
+typedef struct {
+    Context *context;
+    FlatBuilder flat;
+    VECTOR(OperatorCode) codes;
+    VECTOR(const Constant *) constants; /* the data of buffers 1, 2, ... */
+    Map buffers;                        /* constant -> its buffer's number */
+    FlatRefs subgraphs, signatures;
+} Writer;
+
+/* Appends a function's subgraph and, if it is public, its signature. */
+void write_subgraph(Writer *writer, const Op *function);
