@@ -137,7 +137,8 @@ void convert_block(Context *context, Block *block, const Conversion *conversion)
         if (op_in_dialect(op, conversion->dialect)) {
             Lowering lowering = conversion->find(op);
             if (!lowering)
-                done = refuse(context, op, "not supported");
+                done = refuse(context, op, "%s",
+                              conversion->obstacle ? conversion->obstacle(op) : "not supported");
             else if (done)
                 done = convert_op(context, op, lowering);
         } else {

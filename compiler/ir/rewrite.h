@@ -52,9 +52,10 @@ void erase_dead_ops(Context *context, Op *root);
 typedef bool (*Lowering)(Builder *b, Op *op, Value **results);
 
 typedef struct {
-    const char *dialect;            /* every op of this dialect must go */
-    const char *goal;               /* for the error: "converted to TFLite" */
-    Lowering (*find)(const Op *op); /* NULL if the op is not supported */
+    const char *dialect;                   /* every op of this dialect must go */
+    const char *goal;                      /* for the error: "converted to TFLite" */
+    Lowering (*find)(const Op *op);        /* NULL if the op is not supported */
+    const char *(*obstacle)(const Op *op); /* optional: why it is not */
 } Conversion;
 
 /* Converts a block in order, and the regions of ops that are not of the dialect. The new values' types

@@ -55,7 +55,7 @@ static const char *find_obstacle(const Op *op)
     for (size_t i = 0; i < COUNT_OF(obstacles); i++)
         if (strstr(op->info->name, obstacles[i].part))
             return obstacles[i].reason;
-    return NULL;
+    return "not supported";
 }
 
 static bool counts_fit(Context *context, const Op *op, const Row *row)
@@ -90,10 +90,8 @@ static bool types_fit(Context *context, const Op *op, Value *const *inputs)
 static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **results, int depth)
 {
     const Row *row = find_row(op);
-    if (!row) {
-        const char *obstacle = find_obstacle(op);
-        return refuse(b->context, op, "%s", obstacle ? obstacle : "it is not supported");
-    }
+    if (!row)
+        return refuse(b->context, op, "%s", find_obstacle(op));
     if (!counts_fit(b->context, op, row) || !types_fit(b->context, op, inputs))
         return false;
     memset(results, 0, (size_t)op->result_count * sizeof *results);
@@ -129,7 +127,7 @@ static bool lower(Builder *b, Op *op, Value **results)
 
 static Lowering find_lowering(const Op *op)
 {
-    return find_row(op) || find_obstacle(op) ? lower : NULL;
+    return find_row(op) ? lower : NULL;
 }
 
 typedef struct {
@@ -152,7 +150,8 @@ static bool is_needed(const Op *function, const Callees *callees)
  */
 static void run(const PassContext *pass, Op *module)
 {
-    static const Conversion conversion = {.dialect = "tf", .goal = "converted", .find = find_lowering};
+    static const Conversion conversion = {
+        .dialect = "tf", .goal = "converted", .find = find_lowering, .obstacle = find_obstacle};
     Context *context = pass->context;
     tf_drop_checks(context, module);
 

@@ -174,14 +174,6 @@ Value *tf_highest_like(Builder *b, const Value *x)
     return extreme_like(b, x, true);
 }
 
-Value *tf_polynomial(Builder *b, Value *x, const double *highest_power_first, size_t count)
-{
-    Value *sum = nn_scalar_like(b, x, highest_power_first[0]);
-    for (size_t i = 1; i < count; i++)
-        sum = nn_add_number(b, nn_mul(b, x, sum), highest_power_first[i]);
-    return sum;
-}
-
 Value *tf_channels_last(Builder *b, Value *x, bool channels_first)
 {
     return channels_first ? nn_move_axis(b, x, 1, -1) : x;

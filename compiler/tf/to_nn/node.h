@@ -78,7 +78,6 @@ Value *tf_zero_unless(Builder *b, Value *condition, Value *x);
 /* The scalar that no finite value of x's type lies below, or above. */
 Value *tf_lowest_like(Builder *b, const Value *x);
 Value *tf_highest_like(Builder *b, const Value *x);
-Value *tf_polynomial(Builder *b, Value *x, const double *highest_power_first, size_t count);
 Value *tf_channels_last(Builder *b, Value *x, bool channels_first);
 Value *tf_channels_back(Builder *b, Value *x, bool channels_first);
 
