@@ -18,7 +18,7 @@ target_link_libraries(smelt_client PUBLIC smelt_proto smelt::jansson Threads::Th
 add_library(smelt_shared SHARED)
 target_link_libraries(smelt_shared PRIVATE smelt_client)
 set_target_properties(smelt_shared PROPERTIES OUTPUT_NAME smelt EXPORT_NAME smelt VERSION ${PROJECT_VERSION}
-                      SOVERSION 0 PUBLIC_HEADER lib/smelt.h)
+                      SOVERSION 0)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(smelt ${command_sources})

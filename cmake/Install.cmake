@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/smelt)
 
 install(TARGETS smelt smelt_shared EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/client/lib/smelt.h TYPE INCLUDE)
 install(EXPORT smelt NAMESPACE smelt:: FILE smelt-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(smelt-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/smelt-config-version.cmake DESTINATION ${package_folder})
@@ -11,9 +12,6 @@ file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMA
 configure_file(${CMAKE_CURRENT_LIST_DIR}/smelt.pc.in smelt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/smelt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-if(NOT TARGET smeltd)
-  return()
-endif()
 install(TARGETS smeltd)
 
 # An nng from outside the system may be in a folder that goes away with the checkout, so it is installed too,
