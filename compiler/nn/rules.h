@@ -20,9 +20,17 @@ Evaluator evaluate_unary, evaluate_cast, evaluate_binary, evaluate_select;
 Decomposition decompose_square, decompose_expm1, decompose_log1p, decompose_tan, decompose_asin,
     decompose_acos, decompose_atan, decompose_sinh, decompose_cosh, decompose_asinh, decompose_acosh,
     decompose_atanh, decompose_erf, decompose_erfc, decompose_is_nan, decompose_is_inf, decompose_is_finite,
-    decompose_rem, decompose_squared_difference;
+    decompose_rem, decompose_squared_difference, decompose_next_after, decompose_population_count;
 Decomposition decompose_relu, decompose_clamp, decompose_leaky_relu, decompose_elu, decompose_gelu,
     decompose_hard_swish, decompose_softplus, decompose_prelu;
+
+/* Special functions */
+Decomposition decompose_lgamma, decompose_digamma, decompose_erfinv, decompose_ndtri, decompose_bessel_i0,
+    decompose_bessel_i0e, decompose_bessel_i1, decompose_bessel_i1e, decompose_bessel_j0, decompose_bessel_j1,
+    decompose_bessel_k0, decompose_bessel_k0e, decompose_bessel_k1, decompose_bessel_k1e, decompose_bessel_y0,
+    decompose_bessel_y1, decompose_dawson, decompose_expint, decompose_fresnel_cos, decompose_fresnel_sin,
+    decompose_spence, decompose_zeta, decompose_polygamma, decompose_igamma, decompose_igammac,
+    decompose_betainc;
 
 /* Shapes and movement */
 ShapeRule shape_shape, shape_reshape, shape_expand_dims, shape_squeeze, shape_bitcast, shape_transpose,

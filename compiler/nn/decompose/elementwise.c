@@ -140,11 +140,12 @@ static Value *build_hard_swish(Builder *b, Value *x)
     return nn_mul(b, x, nn_mul_number(b, nn_clamp(b, nn_add_number(b, x, 3), 0, 6), 1.0 / 6));
 }
 
-/* Beyond 40 the result is x itself, even in f64. */
+/* Beyond 40 the result is x itself, even in f64. As an activation this must be short, so it does without
+ * log1p: the error stays below the rounding of 1, but results smaller than that are lost. */
 static Value *build_softplus(Builder *b, Value *x)
 {
     Value *power = nn_unary(b, NN_EXP, nn_binary_number(b, NN_MIN, x, 40));
-    return nn_binary(b, NN_MAX, x, nn_unary(b, NN_LOG1P, power));
+    return nn_binary(b, NN_MAX, x, nn_unary(b, NN_LOG, nn_add_number(b, power, 1)));
 }
 
 /* clang-format off */
