@@ -5,7 +5,7 @@
 
 bool nn_is_foldable(const Op *op)
 {
-    return nn_code(op) != NN_OP_COUNT && op->info->traits & PURE &&
+    return nn_code(op) != NN_OP_COUNT && !nn_is(op, NN_DEQUANTIZE) && op->info->traits & PURE &&
            (op->info->evaluate || op->info->decompose);
 }
 

@@ -3,7 +3,7 @@
 
 #include "compiler/nn/nn.h"
 
-/* Whether ops of this kind can be evaluated at all. */
+/* Whether ops of this kind are folded at all. */
 bool nn_is_foldable(const Op *op);
 
 /* Gives each result of the op on those operands. False, with no error, if they cannot be had: a division by

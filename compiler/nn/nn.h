@@ -16,6 +16,7 @@ extern const Dialect nn_dialect;
 /* The positions of operands. */
 enum { CONV_INPUT, CONV_FILTER, CONV_BIAS, CONV_SIZES }; /* also of dense */
 enum { NORM_INPUT, NORM_SCALE, NORM_OFFSET, NORM_MEAN, NORM_VARIANCE };
+enum { QUANTIZE_INPUT, QUANTIZE_SCALE, QUANTIZE_ZERO_POINT }; /* also of dequantize */
 
 /* What op_choice gives for `padding`, a pad's `mode`, and `reduction`. */
 typedef enum { PADDING_EXPLICIT, PADDING_SAME, PADDING_SAME_LOWER } Padding;

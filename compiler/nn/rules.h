@@ -32,6 +32,10 @@ Decomposition decompose_lgamma, decompose_digamma, decompose_erfinv, decompose_n
     decompose_spence, decompose_zeta, decompose_polygamma, decompose_igamma, decompose_igammac,
     decompose_betainc;
 
+/* Quantization */
+ShapeRule shape_quantize, shape_dequantize;
+Decomposition decompose_quantize, decompose_dequantize;
+
 /* Shapes and movement */
 ShapeRule shape_shape, shape_reshape, shape_expand_dims, shape_squeeze, shape_bitcast, shape_transpose,
     shape_broadcast, shape_tile, shape_concat, shape_stack, shape_split, shape_slice, shape_update_slice,

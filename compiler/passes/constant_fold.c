@@ -1,4 +1,5 @@
 /* Constant folding. A large result is only a recipe, so folding weights reads none of them. */
+#include "compiler/nn/fold.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 
@@ -47,7 +48,7 @@ static bool fold(const PassContext *pass, Op *op)
 /* An op without an evaluator folds as its parts, which are built behind it, where the walk finds them. */
 static void fold_by_parts(const PassContext *pass, Op *op)
 {
-    if (op->info->evaluate || !op->info->decompose)
+    if (op->info->evaluate || !nn_is_foldable(op))
         return;
     for (int i = 0; i < op->operand_count; i++)
         if (!value_constant(op->operands[i]))
