@@ -6,6 +6,7 @@
 #include "compiler/ir/text.h"
 #include "compiler/nn/nn.h"
 #include "compiler/tf/to_nn/to_nn.h"
+#include "compiler/tflite/tflite.h"
 
 static bool write_mlir(Context *context, Op *module, const ArtifactSink *sink)
 {
@@ -22,7 +23,7 @@ static Op *read_mlir(Context *context, const ModelSource *source)
 
 /* clang-format off */
 const Target targets[] = {
-    /* {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write}, */
+    {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write},
     {"mlir", NULL, "", write_mlir},
 };
 
@@ -35,7 +36,7 @@ const Dialect *const all_dialects[] = {
 
     /* &tf_dialect, */
 
-    /* &tfl_dialect, */
+    &tfl_dialect,
 };
 
 enum { CUTS_GRAPH = 1, PICKS_SIGNATURES = 2 };
@@ -60,7 +61,7 @@ static const struct {
 } op_lists[] = {
     {"tf", tf_supported_op},
 
-    /* {"tfl", tflite_op_name}, */
+    {"tfl", tflite_op_name},
 };
 /* clang-format on */
 

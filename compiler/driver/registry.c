@@ -5,6 +5,7 @@
 #include "compiler/driver/driver.h"
 #include "compiler/passes/passes.h"
 #include "compiler/tf/to_nn/to_nn.h"
+#include "compiler/tflite/tflite.h"
 
 /* clang-format off */
 const Pass *const all_passes[] = {
@@ -30,6 +31,9 @@ const Pass *const all_passes[] = {
     &fold_bias_and_scale_pass,
 
     /* tfl */
+    &tfl_prepare_pass,
+    &nn_to_tfl_pass,
+    &tfl_fuse_activations_pass,
 };
 
 const NamedPipeline named_pipelines[] = {
@@ -42,7 +46,8 @@ const NamedPipeline named_pipelines[] = {
      "constant-fold, cse)"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
-     ""},
+     "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, constant-fold, cse), "
+     "nn-to-tfl, func.func(tfl-fuse-activations, cse)"},
 };
 /* clang-format on */
 

@@ -125,12 +125,31 @@ static const ResizeRounding nearest_rounding[] = {
 static bool is_other_resize(Context *context, const Op *op)
 {
     (void)context;
+    Ints axes = op_ints(op, "axes");
     int mode = op_choice(op, "mode"), coordinates = op_choice(op, "coordinates");
-    if (!resize_is_plain(op) || value_rank(op->operands[RESIZE_INPUT]) != 4 ||
-        !ints_equal(op_ints(op, "axes"), INTS(1, 2)) || coordinates >= (int)COUNT_OF(nearest_rounding))
+    if (!resize_is_plain(op) || value_rank(op->operands[RESIZE_INPUT]) != 4 || axes.count == 0 ||
+        ints_contain(axes, 0) || ints_contain(axes, 3) || coordinates >= (int)COUNT_OF(nearest_rounding))
         return true;
     return mode == RESIZE_NEAREST ? op_choice(op, "rounding") != (int)nearest_rounding[coordinates]
                                   : mode != RESIZE_LINEAR;
+}
+
+static bool resizes_one_axis(Context *context, const Op *op)
+{
+    (void)context;
+    return op_ints(op, "axes").count == 1;
+}
+
+/* Resizing an axis to its own size changes nothing. */
+static Value *resize_both_axes(Builder *b, Op *op)
+{
+    Value *x = op->operands[RESIZE_INPUT], *given = op->operands[RESIZE_SIZES];
+    bool gives_height = op_ints(op, "axes").items[0] == 1;
+    Value *other = nn_size(b, x, gives_height ? 2 : 1);
+    Value *sizes = nn_concat(b, gives_height ? VALUES(given, other) : VALUES(other, given), 0);
+    return nn_op(b, NN_RESIZE, VALUES(x, sizes),
+                 ATTRS({"axes", attr_ints(b->context, INTS(1, 2))}, {"mode", op_attr(op, "mode")},
+                       {"coordinates", op_attr(op, "coordinates")}, {"rounding", op_attr(op, "rounding")}));
 }
 
 static bool lower_resize(Builder *b, Op *op, Value **results)
@@ -166,6 +185,7 @@ static const Limit pool_axes = {"it does not have two spatial axes", is_not_2d, 
 static const Limit pool_windows = {"it is dilated, or its padding is neither SAME nor VALID",
                                    has_other_windows, pad_and_pool};
 static const Limit resize_form = {"TFLite does not resize in this way", is_other_resize, NULL};
+static const Limit resize_axes = {"it resizes only one axis", resizes_one_axis, resize_both_axes};
 static const Limit batch_blocks = {"its blocks are not the spatial axes of a 1-D or 2-D image",
                                    has_other_blocks, NULL};
 
@@ -174,7 +194,7 @@ const Kernel image_kernels[NN_OP_COUNT] = {
     [NN_MAX_POOL]       = {lower_pool, TFL_MAX_POOL_2D, F32, .emulated = I32 | I64, .emulate = pad_and_pool,
                            .limits = {&pool_axes, &pool_windows}},
     [NN_AVERAGE_POOL]   = {lower_pool, TFL_AVERAGE_POOL_2D, F32, .limits = {&pool_axes, &pool_windows}},
-    [NN_RESIZE]         = {lower_resize, .elements = F32, .sizes = OPERAND(RESIZE_SIZES), .limits = {&resize_form}},
+    [NN_RESIZE]         = {lower_resize, .elements = F32, .sizes = OPERAND(RESIZE_SIZES), .limits = {&resize_form, &resize_axes}},
     [NN_DEPTH_TO_SPACE] = {lower_depth_move, TFL_DEPTH_TO_SPACE, WIDE | I8 | U8, .usage = USES_BITS},
     [NN_SPACE_TO_DEPTH] = {lower_depth_move, TFL_SPACE_TO_DEPTH, WIDE | I8 | U8, .usage = USES_BITS},
     [NN_SPACE_TO_BATCH] = {lower_batch_move, TFL_SPACE_TO_BATCH_ND, COMMON, .usage = USES_BITS, .sizes = OPERAND(1),
