@@ -55,10 +55,12 @@ bool match_scalar(Context *context, Value *value, double *number)
            nn_known_uniform(context, value, number);
 }
 
+static const Extremes anything = {-INFINITY, INFINITY, 0, INFINITY};
+
 static void include_number(Extremes *extremes, double number)
 {
     if (isnan(number)) {
-        *extremes = (Extremes){-INFINITY, INFINITY, 0, INFINITY};
+        *extremes = anything;
         return;
     }
     double magnitude = fabs(number);
@@ -75,7 +77,10 @@ static void include_number(Extremes *extremes, double number)
 Extremes extremes_of(Context *context, Value *constant)
 {
     Extremes extremes = {INFINITY, -INFINITY, INFINITY, 0};
-    OpenConstant open = constant_open(context, nn_known_constant(context, constant));
+    const Constant *known = nn_known_constant(context, constant);
+    if (known->is_elided)
+        return anything;
+    OpenConstant open = constant_open(context, known);
     for (int64_t i = 0, count = type_count(open.tensor.type); i < count; i++)
         include_number(&extremes, tensor_get_float(&open.tensor, i));
     constant_close(context, &open);

@@ -19,11 +19,12 @@ PASSES = [
     "recognize-composites",
 ]
 DTYPES = {"f32": np.float32, "i32": np.int32, "i16": np.int16, "i1": np.bool_}
+OP = r'"(nn\.\w+)"\(%'
 UNKNOWN_SIZES = [(5, 6, 7), (4, 9, 8)]
 
 
 def rewritten_functions():
-    """Those of which some CHECK line is not just one of their own ops, left as it was."""
+    """Those whose CHECK lines list other ops than they have."""
     for path in sorted(path for name in PASSES for path in (FOLDER / name).glob("*.mlir")):
         text = path.read_text()
         pipeline = re.search(r"--all-signatures --pipeline '(.*)'", text)
@@ -31,7 +32,7 @@ def rewritten_functions():
             checks, name, arguments, body = re.match(
                 r"(.*)\nfunc.func @(\w+)\((.*?)\)(.*)", part, re.S
             ).groups()
-            if re.findall(r"// CHECK: (.*)", checks) != re.findall(r'"nn\.\w+"\(%.*?\)', body):
+            if re.findall(OP, checks) != re.findall(OP, body):
                 types = re.findall(r"tensor<(.*?)>", arguments)
                 yield pytest.param(path, pipeline[1], name, types, id=f"{path.parent.name}-{name}")
 

@@ -4,9 +4,9 @@
 
 // The branch that is taken keeps its effects, and so does an op of an unknown dialect.
 // CHECK-LABEL: func.func @main(
-// CHECK-NEXT: "nn.store"(%x)
-// CHECK-NEXT: %[[Y:.*]] = "nn.neg"(%x)
-// CHECK-NEXT: "user.log"(%x)
+// CHECK-NEXT: "nn.store"(%arg0)
+// CHECK-NEXT: %[[Y:.*]] = "nn.neg"(%arg0)
+// CHECK-NEXT: "user.log"(%arg0)
 // CHECK-NEXT: return %[[Y]]
 func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %no = "nn.constant"() {value = dense<false> : tensor<i1>} : () -> tensor<i1>

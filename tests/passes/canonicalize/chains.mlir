@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: func.func @shifts(
 // CHECK: dense<[4.0, 3.0]>
-// CHECK: %y = "nn.add"(%x, %{{[a-z0-9_]+}})
+// CHECK: "nn.add"(%arg0, %{{[^,]*}})
 func.func @shifts(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %a = "nn.constant"() {value = dense<[1.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %b = "nn.constant"() {value = dense<5.0> : tensor<f32>} : () -> tensor<f32>
@@ -14,7 +14,7 @@ func.func @shifts(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
 
 // CHECK-LABEL: func.func @divisors(
 // CHECK: dense<[10.0, 15.0]>
-// CHECK: %y = "nn.div"(%x, %{{[a-z0-9_]+}})
+// CHECK: "nn.div"(%arg0, %{{[^,]*}})
 func.func @divisors(%x: tensor<2xf32>) -> tensor<2xf32> {
   %a = "nn.constant"() {value = dense<[2.0, 3.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %b = "nn.constant"() {value = dense<5.0> : tensor<f32>} : () -> tensor<f32>
@@ -25,9 +25,9 @@ func.func @divisors(%x: tensor<2xf32>) -> tensor<2xf32> {
 
 // CHECK-LABEL: func.func @rescale_then_normalise(
 // CHECK: dense<[0.25, 0.125]>
-// CHECK: %[[M:.*]] = "nn.mul"(%x, %{{[a-z0-9_]+}})
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
 // CHECK: dense<[0.5, 0.75]>
-// CHECK: %y = "nn.sub"(%[[M]], %{{[a-z0-9_]+}})
+// CHECK: "nn.sub"(%[[M]], %{{[^,]*}})
 func.func @rescale_then_normalise(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %k = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
   %mean = "nn.constant"() {value = dense<[1.0, 3.0]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -39,9 +39,9 @@ func.func @rescale_then_normalise(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
 }
 
 // CHECK-LABEL: func.func @shift_scale_shift(
-// CHECK: %[[M:.*]] = "nn.mul"(%x, %k)
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
 // CHECK: dense<[8.0, 4.0]>
-// CHECK: %y = "nn.add"(%[[M]], %{{[a-z0-9_]+}})
+// CHECK: "nn.add"(%[[M]], %{{[^,]*}})
 func.func @shift_scale_shift(%x: tensor<2xf32>) -> tensor<2xf32> {
   %a = "nn.constant"() {value = dense<[1.0, 3.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %k = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
@@ -54,8 +54,8 @@ func.func @shift_scale_shift(%x: tensor<2xf32>) -> tensor<2xf32> {
 
 // Adding and taking away 1.5 * 2^23 rounds to a whole number.
 // CHECK-LABEL: func.func @rounding_trick(
-// CHECK: "nn.add"(%x, %c)
-// CHECK: "nn.sub"(%a, %c)
+// CHECK: %[[A:.*]] = "nn.add"(%arg0, %{{[^,]*}})
+// CHECK: "nn.sub"(%[[A]], %{{[^,]*}})
 func.func @rounding_trick(%x: tensor<4xf32>) -> tensor<4xf32> {
   %c = "nn.constant"() {value = dense<12582912.0> : tensor<f32>} : () -> tensor<f32>
   %a = "nn.add"(%x, %c) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
@@ -64,8 +64,8 @@ func.func @rounding_trick(%x: tensor<4xf32>) -> tensor<4xf32> {
 }
 
 // CHECK-LABEL: func.func @middle_is_used(
-// CHECK: "nn.mul"(%x, %c)
-// CHECK: "nn.mul"(%a, %c)
+// CHECK: %[[A:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: "nn.mul"(%[[A]], %{{[^,]*}})
 func.func @middle_is_used(%x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
   %c = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
   %a = "nn.mul"(%x, %c) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
@@ -74,8 +74,8 @@ func.func @middle_is_used(%x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
 }
 
 // CHECK-LABEL: func.func @row_and_column(
-// CHECK: "nn.add"(%x, %row)
-// CHECK: "nn.add"(%a, %column)
+// CHECK: %[[A:.*]] = "nn.add"(%arg0, %{{[^,]*}})
+// CHECK: "nn.add"(%[[A]], %{{[^,]*}})
 func.func @row_and_column(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
   %row = "nn.constant"() {value = dense<[1.125, -0.375, 1.375]> : tensor<3xf32>} : () -> tensor<3xf32>
   %column = "nn.constant"() {value = dense<[[1.125], [-0.375]]> : tensor<2x1xf32>} : () -> tensor<2x1xf32>
@@ -85,8 +85,8 @@ func.func @row_and_column(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
 }
 
 // CHECK-LABEL: func.func @product_would_overflow(
-// CHECK: "nn.mul"(%x, %c)
-// CHECK: "nn.mul"(%a, %c)
+// CHECK: %[[A:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: "nn.mul"(%[[A]], %{{[^,]*}})
 func.func @product_would_overflow(%x: tensor<2xf32>) -> tensor<2xf32> {
   %c = "nn.constant"() {value = dense<1.0e+20> : tensor<f32>} : () -> tensor<f32>
   %a = "nn.mul"(%x, %c) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
@@ -95,8 +95,8 @@ func.func @product_would_overflow(%x: tensor<2xf32>) -> tensor<2xf32> {
 }
 
 // CHECK-LABEL: func.func @integer_division(
-// CHECK: "nn.div"(%x, %c)
-// CHECK: "nn.mul"(%a, %c)
+// CHECK: %[[A:.*]] = "nn.div"(%arg0, %{{[^,]*}})
+// CHECK: "nn.mul"(%[[A]], %{{[^,]*}})
 func.func @integer_division(%x: tensor<4xi32>) -> tensor<4xi32> {
   %c = "nn.constant"() {value = dense<2> : tensor<i32>} : () -> tensor<i32>
   %a = "nn.div"(%x, %c) : (tensor<4xi32>, tensor<i32>) -> tensor<4xi32>

@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @neutral_operands(
-// CHECK: "nn.exp"(%x)
+// CHECK: "nn.exp"(%arg0)
 func.func @neutral_operands(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
   %zero = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
   %one = "nn.constant"() {value = dense<1.0> : tensor<3xf32>} : () -> tensor<3xf32>
@@ -16,7 +16,7 @@ func.func @neutral_operands(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
 }
 
 // CHECK-LABEL: func.func @constant_to_the_right(
-// CHECK: "nn.mul"(%x, %c)
+// CHECK: "nn.mul"(%arg0, %{{[^,]*}})
 func.func @constant_to_the_right(%x: tensor<3xf32>) -> tensor<3xf32> {
   %c = "nn.constant"() {value = dense<[1.125, -0.375, 1.375]> : tensor<3xf32>} : () -> tensor<3xf32>
   %y = "nn.mul"(%c, %x) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
@@ -24,10 +24,10 @@ func.func @constant_to_the_right(%x: tensor<3xf32>) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: func.func @powers(
-// CHECK: %a = "nn.square"(%x)
-// CHECK: %p = "nn.square"(%a)
-// CHECK: %r = "nn.sqrt"(%p)
-// CHECK: %y = "nn.rsqrt"(%r)
+// CHECK: %[[A:.*]] = "nn.square"(%arg0)
+// CHECK: %[[P:.*]] = "nn.square"(%[[A]])
+// CHECK: %[[R:.*]] = "nn.sqrt"(%[[P]])
+// CHECK: "nn.rsqrt"(%[[R]])
 func.func @powers(%x: tensor<3xf32>) -> tensor<3xf32> {
   %two = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
   %half = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
@@ -41,9 +41,9 @@ func.func @powers(%x: tensor<3xf32>) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: func.func @negations(
-// CHECK: %[[M:.*]] = "nn.mul"(%x, %z)
-// CHECK: %a = "nn.sub"(%z, %[[M]])
-// CHECK: %y = "nn.add"(%x, %a)
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %arg1)
+// CHECK: %[[A:.*]] = "nn.sub"(%arg1, %[[M]])
+// CHECK: "nn.add"(%arg0, %[[A]])
 func.func @negations(%x: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
   %n = "nn.neg"(%x) : (tensor<3xf32>) -> tensor<3xf32>
   %m = "nn.mul"(%n, %z) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
@@ -54,7 +54,7 @@ func.func @negations(%x: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: func.func @bounds(
-// CHECK: %y = "nn.clamp"(%x) {max = 0.5 : f32, min = 0.0 : f32}
+// CHECK: "nn.clamp"(%arg0) {max = 0.5 : f32, min = 0.0 : f32}
 func.func @bounds(%x: tensor<8xf32>) -> tensor<8xf32> {
   %zero = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
   %half = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
@@ -64,7 +64,7 @@ func.func @bounds(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @widening_cast(
-// CHECK: "nn.cast"(%x) {type = f32}
+// CHECK: "nn.cast"(%arg0) {type = f32}
 func.func @widening_cast(%x: tensor<3xi16>) -> tensor<3xf32> {
   %a = "nn.cast"(%x) {type = i32} : (tensor<3xi16>) -> tensor<3xi32>
   %b = "nn.cast"(%a) {type = f32} : (tensor<3xi32>) -> tensor<3xf32>
@@ -73,7 +73,7 @@ func.func @widening_cast(%x: tensor<3xi16>) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: func.func @broadcast_operand(
-// CHECK: "nn.add"(%x, %z)
+// CHECK: "nn.add"(%arg0, %arg1)
 func.func @broadcast_operand(%x: tensor<?x3xf32>, %z: tensor<3xf32>) -> tensor<?x3xf32> {
   %s = "nn.shape"(%x) : (tensor<?x3xf32>) -> tensor<2xi32>
   %w = "nn.broadcast"(%z, %s) : (tensor<3xf32>, tensor<2xi32>) -> tensor<?x3xf32>
@@ -82,7 +82,7 @@ func.func @broadcast_operand(%x: tensor<?x3xf32>, %z: tensor<3xf32>) -> tensor<?
 }
 
 // CHECK-LABEL: func.func @splat_operand(
-// CHECK: "nn.add"(%x, %{{[a-z0-9_]+}}) : (tensor<8x8xf32>, tensor<f32>)
+// CHECK: "nn.add"(%arg0, %{{[^,]*}}) : (tensor<8x8xf32>, tensor<f32>)
 func.func @splat_operand(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
   %c = "nn.constant"() {value = dense<2.0> : tensor<8x8xf32>} : () -> tensor<8x8xf32>
   %y = "nn.add"(%x, %c) : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x8xf32>
@@ -90,7 +90,7 @@ func.func @splat_operand(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
 }
 
 // CHECK-LABEL: func.func @known_select(
-// CHECK: "nn.exp"(%z)
+// CHECK: "nn.exp"(%arg1)
 func.func @known_select(%x: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
   %no = "nn.constant"() {value = dense<false> : tensor<i1>} : () -> tensor<i1>
   %s = "nn.select"(%no, %x, %z) : (tensor<i1>, tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
@@ -99,7 +99,7 @@ func.func @known_select(%x: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: func.func @negated_select(
-// CHECK: "nn.select"(%c, %z, %x)
+// CHECK: "nn.select"(%arg0, %arg2, %arg1)
 func.func @negated_select(%c: tensor<3xi1>, %x: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
   %n = "nn.not"(%c) : (tensor<3xi1>) -> tensor<3xi1>
   %y = "nn.select"(%n, %x, %z) : (tensor<3xi1>, tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>

@@ -2,15 +2,15 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @two_1d_layers(
-// CHECK: "nn.expand_dims"(%x)
-// CHECK: "nn.conv"(%e, %w, %bias)
-// CHECK: %[[A:.*]] = "nn.add"(%c, %bias)
+// CHECK: %[[E:.*]] = "nn.expand_dims"(%arg0)
+// CHECK: %[[C:.*]] = "nn.conv"(%[[E]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[A:.*]] = "nn.add"(%[[C]], %{{[^,]*}})
 // CHECK: %[[G:.*]] = "nn.sigmoid"(%[[A]])
 // CHECK: %[[H:.*]] = "nn.mul"(%[[A]], %[[G]])
-// CHECK: %[[P:.*]] = "nn.pad"(%[[H]], %{{[a-z0-9_]+}}, %zero)
-// CHECK: %[[D:.*]] = "nn.conv"(%[[P]], %w, %bias)
+// CHECK: %[[P:.*]] = "nn.pad"(%[[H]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[D:.*]] = "nn.conv"(%[[P]], %{{[^,]*}}, %{{[^,]*}})
 // CHECK: %[[Y:.*]] = "nn.add"(%[[D]], %[[H]])
-// CHECK: %y = "nn.squeeze"(%[[Y]])
+// CHECK: "nn.squeeze"(%[[Y]])
 func.func @two_1d_layers(%x: tensor<?x6x2xf32>) -> tensor<?x5x2xf32> {
   %w = "nn.constant"() {value = dense<[[[[-1.125, 0.625], [-0.875, 0.875]]], [[[-0.625, 1.125], [-0.375, 1.375]]]]> : tensor<2x1x2x2xf32>} : () -> tensor<2x1x2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -33,9 +33,9 @@ func.func @two_1d_layers(%x: tensor<?x6x2xf32>) -> tensor<?x5x2xf32> {
 }
 
 // CHECK-LABEL: func.func @bias_for_each_head(
-// CHECK: "nn.dense"(%x, %w, %zero)
-// CHECK: %[[A:.*]] = "nn.add"(%d, %{{[a-z0-9_]+}}) : (tensor<?x6xf32>, tensor<6xf32>)
-// CHECK: %y = "nn.reshape"(%[[A]], %sizes)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[A:.*]] = "nn.add"(%[[D]], %{{[^,]*}}) : (tensor<?x6xf32>, tensor<6xf32>)
+// CHECK: "nn.reshape"(%[[A]], %{{[^,]*}})
 func.func @bias_for_each_head(%x: tensor<?x2xf32>) -> tensor<?x2x3xf32> {
   %w = "nn.constant"() {value = dense<[[-0.875, 0.875], [-0.625, 1.125], [-0.375, 1.375], [-0.125, 1.625], [0.125, -1.375], [0.375, -1.125]]> : tensor<6x2xf32>} : () -> tensor<6x2xf32>
   %zero = "nn.constant"() {value = dense<0.0> : tensor<6xf32>} : () -> tensor<6xf32>
@@ -48,8 +48,8 @@ func.func @bias_for_each_head(%x: tensor<?x2xf32>) -> tensor<?x2x3xf32> {
 }
 
 // CHECK-LABEL: func.func @constant_along_rows(
-// CHECK: %[[A:.*]] = "nn.add"(%x, %{{[a-z0-9_]+}}) : (tensor<?x3x1x3xf32>, tensor<1x3x1x1xf32>)
-// CHECK: %y = "nn.squeeze"(%[[A]])
+// CHECK: %[[A:.*]] = "nn.add"(%arg0, %{{[^,]*}}) : (tensor<?x3x1x3xf32>, tensor<1x3x1x1xf32>)
+// CHECK: "nn.squeeze"(%[[A]])
 func.func @constant_along_rows(%x: tensor<?x3x1x3xf32>) -> tensor<?x3x3xf32> {
   %c = "nn.constant"() {value = dense<[[1.375], [-0.125], [1.625]]> : tensor<3x1xf32>} : () -> tensor<3x1xf32>
   %s = "nn.squeeze"(%x) {axes = [2]} : (tensor<?x3x1x3xf32>) -> tensor<?x3x3xf32>
@@ -58,8 +58,8 @@ func.func @constant_along_rows(%x: tensor<?x3x1x3xf32>) -> tensor<?x3x3xf32> {
 }
 
 // CHECK-LABEL: func.func @concat_of_squeezes(
-// CHECK: %[[C:.*]] = "nn.concat"(%x, %z) {axis = 2}
-// CHECK: %y = "nn.squeeze"(%[[C]])
+// CHECK: %[[C:.*]] = "nn.concat"(%arg0, %arg1) {axis = 2}
+// CHECK: "nn.squeeze"(%[[C]])
 func.func @concat_of_squeezes(%x: tensor<2x1x3xf32>, %z: tensor<2x1x4xf32>) -> tensor<2x7xf32> {
   %s = "nn.squeeze"(%x) {axes = [1]} : (tensor<2x1x3xf32>) -> tensor<2x3xf32>
   %t = "nn.squeeze"(%z) {axes = [1]} : (tensor<2x1x4xf32>) -> tensor<2x4xf32>
@@ -68,9 +68,9 @@ func.func @concat_of_squeezes(%x: tensor<2x1x3xf32>, %z: tensor<2x1x4xf32>) -> t
 }
 
 // CHECK-LABEL: func.func @constant_along_a_split_axis(
-// CHECK: "nn.dense"(%x, %w, %zero)
-// CHECK: "nn.reshape"(%d, %sizes)
-// CHECK: "nn.add"(%r, %bias)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[R:.*]] = "nn.reshape"(%[[D]], %{{[^,]*}})
+// CHECK: "nn.add"(%[[R]], %{{[^,]*}})
 func.func @constant_along_a_split_axis(%x: tensor<?x2xf32>) -> tensor<?x2x3xf32> {
   %w = "nn.constant"() {value = dense<[[-0.875, 0.875], [-0.625, 1.125], [-0.375, 1.375], [-0.125, 1.625], [0.125, -1.375], [0.375, -1.125]]> : tensor<6x2xf32>} : () -> tensor<6x2xf32>
   %zero = "nn.constant"() {value = dense<0.0> : tensor<6xf32>} : () -> tensor<6xf32>
@@ -83,9 +83,9 @@ func.func @constant_along_a_split_axis(%x: tensor<?x2xf32>) -> tensor<?x2x3xf32>
 }
 
 // CHECK-LABEL: func.func @different_squeezes(
-// CHECK: "nn.squeeze"(%x)
-// CHECK: "nn.squeeze"(%z)
-// CHECK: "nn.add"(%s, %t)
+// CHECK: %[[S:.*]] = "nn.squeeze"(%arg0)
+// CHECK: %[[T:.*]] = "nn.squeeze"(%arg1)
+// CHECK: "nn.add"(%[[S]], %[[T]])
 func.func @different_squeezes(%x: tensor<3x1x3xf32>, %z: tensor<3x3x1xf32>) -> tensor<3x3xf32> {
   %s = "nn.squeeze"(%x) {axes = [1]} : (tensor<3x1x3xf32>) -> tensor<3x3xf32>
   %t = "nn.squeeze"(%z) {axes = [2]} : (tensor<3x3x1xf32>) -> tensor<3x3xf32>
@@ -94,8 +94,8 @@ func.func @different_squeezes(%x: tensor<3x1x3xf32>, %z: tensor<3x3x1xf32>) -> t
 }
 
 // CHECK-LABEL: func.func @view_is_needed_anyway(
-// CHECK: "nn.squeeze"(%x)
-// CHECK: "nn.exp"(%s)
+// CHECK: %[[S:.*]] = "nn.squeeze"(%arg0)
+// CHECK: "nn.exp"(%[[S]])
 func.func @view_is_needed_anyway(%x: tensor<2x1x3xf32>) -> (tensor<2x3xf32>, tensor<2x3xf32>) {
   %s = "nn.squeeze"(%x) {axes = [1]} : (tensor<2x1x3xf32>) -> tensor<2x3xf32>
   %y = "nn.exp"(%s) : (tensor<2x3xf32>) -> tensor<2x3xf32>

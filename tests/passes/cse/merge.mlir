@@ -2,8 +2,8 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @equal_ops(
-// CHECK: "nn.mul"(%x, %c)
-// CHECK: "nn.add"(%a, %a)
+// CHECK: %[[A:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: "nn.add"(%[[A]], %[[A]])
 func.func @equal_ops(%x: tensor<3xf32>) -> tensor<3xf32> {
   %c = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
   %d = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
@@ -15,8 +15,8 @@ func.func @equal_ops(%x: tensor<3xf32>) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: func.func @operands_in_another_order(
-// CHECK: "nn.sub"(%x, %z)
-// CHECK: "nn.sub"(%z, %x)
+// CHECK: "nn.sub"(%arg0, %arg1)
+// CHECK: "nn.sub"(%arg1, %arg0)
 func.func @operands_in_another_order(%x: tensor<3xf32>, %z: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
   %a = "nn.sub"(%x, %z) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
   %b = "nn.sub"(%z, %x) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
@@ -24,8 +24,8 @@ func.func @operands_in_another_order(%x: tensor<3xf32>, %z: tensor<3xf32>) -> (t
 }
 
 // CHECK-LABEL: func.func @other_attributes(
-// CHECK: "nn.softmax"(%x)
-// CHECK: "nn.softmax"(%x)
+// CHECK: "nn.softmax"(%arg0)
+// CHECK: "nn.softmax"(%arg0)
 func.func @other_attributes(%x: tensor<3x3xf32>) -> (tensor<3x3xf32>, tensor<3x3xf32>) {
   %a = "nn.softmax"(%x) {axis = 0} : (tensor<3x3xf32>) -> tensor<3x3xf32>
   %b = "nn.softmax"(%x) {axis = 1} : (tensor<3x3xf32>) -> tensor<3x3xf32>
@@ -33,8 +33,8 @@ func.func @other_attributes(%x: tensor<3x3xf32>) -> (tensor<3x3xf32>, tensor<3x3
 }
 
 // CHECK-LABEL: func.func @zeros_of_both_signs(
-// CHECK: "nn.div"(%x, %plus)
-// CHECK: "nn.div"(%x, %minus)
+// CHECK: "nn.div"(%arg0, %{{[^,]*}})
+// CHECK: "nn.div"(%arg0, %{{[^,]*}})
 func.func @zeros_of_both_signs(%x: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
   %plus = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
   %minus = "nn.constant"() {value = dense<-0.0> : tensor<f32>} : () -> tensor<f32>

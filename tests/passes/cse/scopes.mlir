@@ -4,11 +4,11 @@
 
 // A region sees what stands before it, but nothing sees into a region.
 // CHECK-LABEL: func.func @regions(
-// CHECK: %outer = "nn.exp"(%x)
+// CHECK: %[[OUTER:.*]] = "nn.exp"(%arg0)
 // CHECK-NEXT: "nn.if"
-// CHECK-NEXT: %first = "nn.add"(%outer, %x)
-// CHECK: %second = "nn.add"(%outer, %x)
-// CHECK: %after = "nn.add"(%outer, %x)
+// CHECK-NEXT: "nn.add"(%[[OUTER]], %arg0)
+// CHECK: "nn.add"(%[[OUTER]], %arg0)
+// CHECK: "nn.add"(%[[OUTER]], %arg0)
 func.func @regions(%x: tensor<f32>, %c: tensor<i1>) -> (tensor<f32>, tensor<f32>) {
   %outer = "nn.exp"(%x) : (tensor<f32>) -> tensor<f32>
   %y = "nn.if"(%c) ({
@@ -24,7 +24,9 @@ func.func @regions(%x: tensor<f32>, %c: tensor<i1>) -> (tensor<f32>, tensor<f32>
 }
 
 // CHECK-LABEL: func.func @effects(
-// CHECK: return %old, %new
+// CHECK: %[[OLD:.*]] = "nn.load"
+// CHECK: %[[NEW:.*]] = "nn.load"
+// CHECK: return %[[OLD]], %[[NEW]]
 func.func @effects(%x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
   %old = "nn.load"() {global = @state} : () -> tensor<f32>
   "nn.store"(%x) {global = @state} : (tensor<f32>) -> ()

@@ -2,8 +2,8 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @heads(
-// CHECK: %[[D:.*]] = "nn.dense"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}})
-// CHECK: "nn.reshape"(%[[D]], %{{[a-z0-9_]+}})
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.reshape"(%[[D]], %{{[^,]*}})
 func.func @heads(%x: tensor<?x5x2xf32>) -> tensor<?x5x2x3xf32> {
   %w = "nn.constant"() {value = dense<[[[-1.125, 0.625, -0.875], [0.875, -0.625, 1.125]], [[-0.375, 1.375, -0.125], [1.625, 0.125, -1.375]]]> : tensor<2x2x3xf32>} : () -> tensor<2x2x3xf32>
   %bias = "nn.constant"() {value = dense<[[1.625, 0.125, -1.375], [0.375, -1.125, 0.625]]> : tensor<2x3xf32>} : () -> tensor<2x3xf32>

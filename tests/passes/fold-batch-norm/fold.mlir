@@ -5,7 +5,7 @@
 // CHECK-LABEL: func.func @into_conv(
 // CHECK: 6.0, 2.0{{.*}}5.0, 7.0
 // CHECK: dense<[-3.0, -1.0]>
-// CHECK: %y = "nn.conv"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}})
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}})
 func.func @into_conv(%x: tensor<1x4x3x2xf32>) -> tensor<1x4x3x2xf32> {
   %w = "nn.constant"() {value = dense<[[[[3.0, 1.0]]], [[[5.0, 7.0]]]]> : tensor<2x1x1x2xf32>} : () -> tensor<2x1x1x2xf32>
   %scale = "nn.constant"() {value = dense<[4.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -19,9 +19,9 @@ func.func @into_conv(%x: tensor<1x4x3x2xf32>) -> tensor<1x4x3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @another_axis(
-// CHECK: "nn.dense"(%x, %w, %three)
-// CHECK: %[[M:.*]] = "nn.mul"(%d, %{{[a-z0-9_]+}}) : (tensor<2x2xf32>, tensor<2x1xf32>)
-// CHECK: %y = "nn.add"(%[[M]], %{{[a-z0-9_]+}})
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[M:.*]] = "nn.mul"(%[[D]], %{{[^,]*}}) : (tensor<2x2xf32>, tensor<2x1xf32>)
+// CHECK: "nn.add"(%[[M]], %{{[^,]*}})
 func.func @another_axis(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %scale = "nn.constant"() {value = dense<[4.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -33,9 +33,9 @@ func.func @another_axis(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
 }
 
 // CHECK-LABEL: func.func @layer_is_used(
-// CHECK: "nn.dense"(%x, %w, %three)
-// CHECK: %[[M:.*]] = "nn.mul"(%d, %{{[a-z0-9_]+}})
-// CHECK: %y = "nn.add"(%[[M]], %{{[a-z0-9_]+}})
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[M:.*]] = "nn.mul"(%[[D]], %{{[^,]*}})
+// CHECK: "nn.add"(%[[M]], %{{[^,]*}})
 func.func @layer_is_used(%x: tensor<3x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf32>) {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %scale = "nn.constant"() {value = dense<[4.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -47,7 +47,7 @@ func.func @layer_is_used(%x: tensor<3x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf3
 }
 
 // CHECK-LABEL: func.func @computed_statistics(
-// CHECK: "nn.batch_norm"(%x, %one, %one, %mean, %one)
+// CHECK: "nn.batch_norm"(%arg0, %{{[^,]*}}, %{{[^,]*}}, %arg1, %{{[^,]*}})
 func.func @computed_statistics(%x: tensor<3x2xf32>, %mean: tensor<2xf32>) -> tensor<3x2xf32> {
   %one = "nn.constant"() {value = dense<1.0> : tensor<2xf32>} : () -> tensor<2xf32>
   %y = "nn.batch_norm"(%x, %one, %one, %mean, %one) {axis = 1, epsilon = 1.0 : f32}
@@ -56,7 +56,7 @@ func.func @computed_statistics(%x: tensor<3x2xf32>, %mean: tensor<2xf32>) -> ten
 }
 
 // CHECK-LABEL: func.func @zero_variance(
-// CHECK: "nn.batch_norm"(%x, %one, %one, %one, %zero)
+// CHECK: "nn.batch_norm"(%arg0, %{{[^,]*}}, %{{[^,]*}}, %{{[^,]*}}, %{{[^,]*}})
 func.func @zero_variance(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %one = "nn.constant"() {value = dense<1.0> : tensor<2xf32>} : () -> tensor<2xf32>
   %zero = "nn.constant"() {value = dense<0.0> : tensor<2xf32>} : () -> tensor<2xf32>

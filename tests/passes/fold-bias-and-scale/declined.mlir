@@ -2,9 +2,9 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @along_rows(
-// CHECK: "nn.mul"(%x, %k)
-// CHECK: "nn.dense"(%m, %w, %bias)
-// CHECK: "nn.add"(%d, %k)
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: %[[D:.*]] = "nn.dense"(%[[M]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.add"(%[[D]], %{{[^,]*}})
 func.func @along_rows(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -16,8 +16,8 @@ func.func @along_rows(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
 }
 
 // CHECK-LABEL: func.func @grows_the_channels(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.mul"(%d, %k)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.mul"(%[[D]], %{{[^,]*}})
 func.func @grows_the_channels(%x: tensor<3x2xf32>) -> tensor<3x4xf32> {
   %w = "nn.constant"() {value = dense<[[1.125, -0.375]]> : tensor<1x2xf32>} : () -> tensor<1x2xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -28,8 +28,8 @@ func.func @grows_the_channels(%x: tensor<3x2xf32>) -> tensor<3x4xf32> {
 }
 
 // CHECK-LABEL: func.func @adds_an_axis(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.mul"(%d, %k)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.mul"(%[[D]], %{{[^,]*}})
 func.func @adds_an_axis(%x: tensor<3x2xf32>) -> tensor<1x3x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -40,8 +40,8 @@ func.func @adds_an_axis(%x: tensor<3x2xf32>) -> tensor<1x3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @layer_is_used(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.add"(%d, %bias)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.add"(%[[D]], %{{[^,]*}})
 func.func @layer_is_used(%x: tensor<3x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf32>) {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -51,9 +51,9 @@ func.func @layer_is_used(%x: tensor<3x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf3
 }
 
 // CHECK-LABEL: func.func @activation_between(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.relu"(%d)
-// CHECK: "nn.add"(%r, %bias)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[R:.*]] = "nn.relu"(%[[D]])
+// CHECK: "nn.add"(%[[R]], %{{[^,]*}})
 func.func @activation_between(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -64,8 +64,8 @@ func.func @activation_between(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @layer_is_the_divisor(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.div"(%bias, %d)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.div"(%{{[^,]*}}, %[[D]])
 func.func @layer_is_the_divisor(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -75,8 +75,8 @@ func.func @layer_is_the_divisor(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @divides_by_zero(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.div"(%d, %k)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.div"(%[[D]], %{{[^,]*}})
 func.func @divides_by_zero(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -87,8 +87,8 @@ func.func @divides_by_zero(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @computed_weights(
-// CHECK: "nn.dense"(%x, %w, %bias)
-// CHECK: "nn.mul"(%d, %bias)
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %arg1, %{{[^,]*}})
+// CHECK: "nn.mul"(%[[D]], %{{[^,]*}})
 func.func @computed_weights(%x: tensor<3x2xf32>, %w: tensor<2x2xf32>) -> tensor<3x2xf32> {
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
   %d = "nn.dense"(%x, %w, %bias) : (tensor<3x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<3x2xf32>
@@ -97,8 +97,8 @@ func.func @computed_weights(%x: tensor<3x2xf32>, %w: tensor<2x2xf32>) -> tensor<
 }
 
 // CHECK-LABEL: func.func @shift_before_padding(
-// CHECK: "nn.add"(%x, %bias)
-// CHECK: "nn.conv"(%a, %w, %bias)
+// CHECK: %[[A:.*]] = "nn.add"(%arg0, %{{[^,]*}})
+// CHECK: "nn.conv"(%[[A]], %{{[^,]*}}, %{{[^,]*}})
 func.func @shift_before_padding(%x: tensor<1x3x4x1xf32>) -> tensor<1x3x4x1xf32> {
   %w = "nn.constant"() {value = dense<[[[[-0.875], [0.875], [-0.625]], [[1.125], [-0.375], [1.375]], [[-0.125], [1.625], [0.125]]]]> : tensor<1x3x3x1xf32>} : () -> tensor<1x3x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -110,9 +110,9 @@ func.func @shift_before_padding(%x: tensor<1x3x4x1xf32>) -> tensor<1x3x4x1xf32> 
 
 // Standardising a latitude: the subtraction is exact only where it stands.
 // CHECK-LABEL: func.func @large_offset(
-// CHECK: "nn.sub"(%x, %mean)
-// CHECK: "nn.mul"(%s, %k)
-// CHECK: "nn.dense"(%m, %w, %bias)
+// CHECK: %[[S:.*]] = "nn.sub"(%arg0, %{{[^,]*}})
+// CHECK: %[[M:.*]] = "nn.mul"(%[[S]], %{{[^,]*}})
+// CHECK: "nn.dense"(%[[M]], %{{[^,]*}}, %{{[^,]*}})
 func.func @large_offset(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>

@@ -2,9 +2,9 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @after_dense(
-// CHECK: dense<{{\[\[}}2.0, 4.0], [30.0, 40.0]]>
+// CHECK: dense<{{\[}}[2.0, 4.0], [30.0, 40.0]]>
 // CHECK: dense<[1.0, 19.0]>
-// CHECK: %y = "nn.dense"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}})
+// CHECK: "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
 func.func @after_dense(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[1.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -18,8 +18,8 @@ func.func @after_dense(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
 
 // CHECK-LABEL: func.func @before_dense(
 // CHECK: dense<[6.0, 13.0]>
-// CHECK: dense<{{\[\[}}2.0, 20.0], [6.0, 40.0]]>
-// CHECK: %y = "nn.dense"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}})
+// CHECK: dense<{{\[}}[2.0, 20.0], [6.0, 40.0]]>
+// CHECK: "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
 func.func @before_dense(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[1.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -32,7 +32,7 @@ func.func @before_dense(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
 }
 
 // CHECK-LABEL: func.func @around_grouped_conv(
-// CHECK: %y = "nn.conv"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}}) {groups = 2
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {groups = 2
 func.func @around_grouped_conv(%x: tensor<1x3x4x4xf32>) -> tensor<1x3x3x6xf32> {
   %w = "nn.constant"() {value = dense<[[[[-0.125, 1.625], [0.125, -1.375]]], [[[0.375, -1.125], [0.625, -0.875]]], [[[0.875, -0.625], [1.125, -0.375]]], [[[1.375, -0.125], [1.625, 0.125]]], [[[-1.375, 0.375], [-1.125, 0.625]]], [[[-0.875, 0.875], [-0.625, 1.125]]]]> : tensor<6x1x2x2xf32>} : () -> tensor<6x1x2x2xf32>
   %bias = "nn.constant"() {value = dense<[-1.375, 0.375, -1.125, 0.625, -0.875, 0.875]> : tensor<6xf32>} : () -> tensor<6xf32>
@@ -47,7 +47,7 @@ func.func @around_grouped_conv(%x: tensor<1x3x4x4xf32>) -> tensor<1x3x3x6xf32> {
 }
 
 // CHECK-LABEL: func.func @around_conv_transpose(
-// CHECK: %y = "nn.conv_transpose"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}}, %sizes)
+// CHECK: "nn.conv_transpose"(%arg0, %{{[^,]*}}, %{{[^,]*}}, %{{[^,]*}})
 func.func @around_conv_transpose(%x: tensor<1x2x3x2xf32>) -> tensor<1x4x6x3xf32> {
   %w = "nn.constant"() {value = dense<[[[[-0.625, 1.125], [-0.375, 1.375]], [[-0.125, 1.625], [0.125, -1.375]]], [[[0.375, -1.125], [0.625, -0.875]], [[0.875, -0.625], [1.125, -0.375]]], [[[1.375, -0.125], [1.625, 0.125]], [[-1.375, 0.375], [-1.125, 0.625]]]]> : tensor<3x2x2x2xf32>} : () -> tensor<3x2x2x2xf32>
   %bias = "nn.constant"() {value = dense<[1.125, -0.375, 1.375]> : tensor<3xf32>} : () -> tensor<3xf32>
@@ -61,10 +61,10 @@ func.func @around_conv_transpose(%x: tensor<1x2x3x2xf32>) -> tensor<1x4x6x3xf32>
 }
 
 // CHECK-LABEL: func.func @shared_weights(
-// CHECK: dense<{{\[\[}}1.0, 2.0], [3.0, 4.0]]>
-// CHECK: dense<{{\[\[}}2.0, 4.0], [6.0, 8.0]]>
-// CHECK: %y = "nn.dense"(%x, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}})
-// CHECK: %z = "nn.dense"(%x, %w, %bias)
+// CHECK: dense<{{\[}}[1.0, 2.0], [3.0, 4.0]]>
+// CHECK: dense<{{\[}}[2.0, 4.0], [6.0, 8.0]]>
+// CHECK: "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
 func.func @shared_weights(%x: tensor<3x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf32>) {
   %w = "nn.constant"() {value = dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %bias = "nn.constant"() {value = dense<[1.0, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>

@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @into_conv(
-// CHECK: %y = "nn.conv"(%x, %w, %bias) {pads = [1, 2, 4, 1], strides = [2, 2]}
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {pads = [1, 2, 4, 1], strides = [2, 2]}
 func.func @into_conv(%x: tensor<?x?x?x1xf32>) -> tensor<?x?x?x1xf32> {
   %w = "nn.constant"() {value = dense<[[[[-0.875], [0.875], [-0.625]], [[1.125], [-0.375], [1.375]], [[-0.125], [1.625], [0.125]]]]> : tensor<1x3x3x1xf32>} : () -> tensor<1x3x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -15,7 +15,7 @@ func.func @into_conv(%x: tensor<?x?x?x1xf32>) -> tensor<?x?x?x1xf32> {
 }
 
 // CHECK-LABEL: func.func @into_same_conv(
-// CHECK: %y = "nn.conv"(%x, %w, %bias) {pads = [1, 2, 2, 1], strides = [2, 2]}
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {pads = [1, 2, 2, 1], strides = [2, 2]}
 func.func @into_same_conv(%x: tensor<1x4x4x1xf32>) -> tensor<1x3x3x1xf32> {
   %w = "nn.constant"() {value = dense<[[[[-0.875], [0.875], [-0.625]], [[1.125], [-0.375], [1.375]], [[-0.125], [1.625], [0.125]]]]> : tensor<1x3x3x1xf32>} : () -> tensor<1x3x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -28,7 +28,7 @@ func.func @into_same_conv(%x: tensor<1x4x4x1xf32>) -> tensor<1x3x3x1xf32> {
 }
 
 // CHECK-LABEL: func.func @lowest_into_max_pool(
-// CHECK: %y = "nn.max_pool"(%x) {pads = [1, 1, 1, 1]
+// CHECK: "nn.max_pool"(%arg0) {pads = [1, 1, 1, 1]
 func.func @lowest_into_max_pool(%x: tensor<1x4x4x1xf32>) -> tensor<1x2x2x1xf32> {
   %pads = "nn.constant"() {value = dense<[[0, 0], [1, 1], [1, 1], [0, 0]]> : tensor<4x2xi32>} : () -> tensor<4x2xi32>
   %lowest = "nn.constant"() {value = dense<0xFF800000> : tensor<f32>} : () -> tensor<f32>
@@ -39,8 +39,8 @@ func.func @lowest_into_max_pool(%x: tensor<1x4x4x1xf32>) -> tensor<1x2x2x1xf32> 
 }
 
 // CHECK-LABEL: func.func @zeros_after_relu(
-// CHECK: "nn.relu"(%x)
-// CHECK: %y = "nn.max_pool"(%r) {pads = [1, 1, 1, 1]
+// CHECK: %[[R:.*]] = "nn.relu"(%arg0)
+// CHECK: "nn.max_pool"(%[[R]]) {pads = [1, 1, 1, 1]
 func.func @zeros_after_relu(%x: tensor<1x5x5x1xf32>) -> tensor<1x3x3x1xf32> {
   %pads = "nn.constant"() {value = dense<[[0, 0], [1, 1], [1, 1], [0, 0]]> : tensor<4x2xi32>} : () -> tensor<4x2xi32>
   %zero = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>

@@ -3,9 +3,9 @@
 // The first carried value keeps its sizes. The second grows along one axis, and the third takes the second's.
 // CHECK-LABEL: func.func @main(
 // CHECK-SAME: -> (tensor<2x3xf32>{{.*}}, tensor<?x3xf32>{{.*}}, tensor<?x3xf32>
-// CHECK: "nn.exp"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
-// CHECK: "nn.neg"(%p) : (tensor<2x3xf32>) -> tensor<2x3xf32>
-// CHECK: "nn.concat"(%q, %p) {{.*}} : (tensor<?x3xf32>, tensor<2x3xf32>) -> tensor<?x3xf32>
+// CHECK: "nn.exp"(%arg0) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+// CHECK: "nn.neg"(%{{.*}}) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+// CHECK: "nn.concat"(%{{.*}}, %{{.*}}) {{.*}} : (tensor<?x3xf32>, tensor<2x3xf32>) -> tensor<?x3xf32>
 func.func @main(%x: tensor<?x?xf32>, %go: tensor<i1>) -> (tensor<?x?xf32>, tensor<?x?xf32>, tensor<?x?xf32>) {
   %e = "nn.exp"(%x) : (tensor<?x?xf32>) -> tensor<?x?xf32>
   %kept, %grown, %behind = "nn.while"(%e, %e, %e) ({

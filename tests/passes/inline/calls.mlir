@@ -2,7 +2,7 @@
 
 // Calls nest and stand in regions, and the callees take any length.
 // CHECK-LABEL: func.func @main(
-// CHECK: %[[A:.*]] = "nn.exp"(%x)
+// CHECK: %[[A:.*]] = "nn.exp"(%{{arg[0-9]+}})
 // CHECK: %[[B:.*]] = "nn.exp"(%[[A]])
 // CHECK: "nn.if"
 // CHECK: %[[C:.*]] = "nn.exp"(%[[B]])
@@ -34,7 +34,7 @@ func.func private @once(%x: tensor<?xf32>) -> tensor<?xf32> {
 
 // Something other than a call names this one.
 // CHECK-LABEL: func.func private @kept(
-// CHECK: "nn.exp"(%x)
+// CHECK: "nn.exp"(%{{arg[0-9]+}})
 func.func private @kept(%x: tensor<?xf32>) -> tensor<?xf32> {
   %y = "nn.call"(%x) {callee = @once} : (tensor<?xf32>) -> tensor<?xf32>
   return %y : tensor<?xf32>

@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @hard_swish(
-// CHECK: %y = "nn.hard_swish"(%x)
+// CHECK: "nn.hard_swish"(%arg0)
 func.func @hard_swish(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %three = "nn.constant"() {value = dense<3.0> : tensor<f32>} : () -> tensor<f32>
   %six = "nn.constant"() {value = dense<6.0> : tensor<f32>} : () -> tensor<f32>
@@ -14,7 +14,7 @@ func.func @hard_swish(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
 }
 
 // CHECK-LABEL: func.func @hard_swish_by_hard_sigmoid(
-// CHECK: %y = "nn.hard_swish"(%x)
+// CHECK: "nn.hard_swish"(%arg0)
 func.func @hard_swish_by_hard_sigmoid(%x: tensor<8xf32>) -> tensor<8xf32> {
   %sixth = "nn.constant"() {value = dense<0.16666667> : tensor<f32>} : () -> tensor<f32>
   %half = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
@@ -26,9 +26,9 @@ func.func @hard_swish_by_hard_sigmoid(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @scaled_hard_swish(
-// CHECK: %[[H:.*]] = "nn.hard_swish"(%x)
+// CHECK: %[[H:.*]] = "nn.hard_swish"(%arg0)
 // CHECK: dense<6.0>
-// CHECK: %y = "nn.mul"(%[[H]], %{{[a-z0-9_]+}})
+// CHECK: "nn.mul"(%[[H]], %{{[^,]*}})
 func.func @scaled_hard_swish(%x: tensor<8xf32>) -> tensor<8xf32> {
   %three = "nn.constant"() {value = dense<3.0> : tensor<f32>} : () -> tensor<f32>
   %a = "nn.add"(%x, %three) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
@@ -38,7 +38,7 @@ func.func @scaled_hard_swish(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @gelu_by_erf(
-// CHECK: %y = "nn.gelu"(%x) :
+// CHECK: "nn.gelu"(%arg0) :
 func.func @gelu_by_erf(%x: tensor<8xf32>) -> tensor<8xf32> {
   %root = "nn.constant"() {value = dense<1.4142135> : tensor<f32>} : () -> tensor<f32>
   %one = "nn.constant"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
@@ -52,7 +52,7 @@ func.func @gelu_by_erf(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @gelu_by_erfc(
-// CHECK: %y = "nn.gelu"(%x) :
+// CHECK: "nn.gelu"(%arg0) :
 func.func @gelu_by_erfc(%x: tensor<8xf32>) -> tensor<8xf32> {
   %root = "nn.constant"() {value = dense<0.70710677> : tensor<f32>} : () -> tensor<f32>
   %half = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
@@ -65,7 +65,7 @@ func.func @gelu_by_erfc(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @gelu_by_tanh(
-// CHECK: %y = "nn.gelu"(%x) {approximate = true}
+// CHECK: "nn.gelu"(%arg0) {approximate = true}
 func.func @gelu_by_tanh(%x: tensor<8xf32>) -> tensor<8xf32> {
   %three = "nn.constant"() {value = dense<3.0> : tensor<f32>} : () -> tensor<f32>
   %cubic = "nn.constant"() {value = dense<0.044715> : tensor<f32>} : () -> tensor<f32>
@@ -84,7 +84,7 @@ func.func @gelu_by_tanh(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @leaky_relu_by_max(
-// CHECK: %y = "nn.leaky_relu"(%x) {alpha = 0.25 : f32}
+// CHECK: "nn.leaky_relu"(%arg0) {alpha = 0.25 : f32}
 func.func @leaky_relu_by_max(%x: tensor<8xf32>) -> tensor<8xf32> {
   %k = "nn.constant"() {value = dense<0.25> : tensor<f32>} : () -> tensor<f32>
   %m = "nn.mul"(%x, %k) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
@@ -93,7 +93,7 @@ func.func @leaky_relu_by_max(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @leaky_relu_by_select(
-// CHECK: %y = "nn.leaky_relu"(%x) {alpha = 2.0 : f32}
+// CHECK: "nn.leaky_relu"(%arg0) {alpha = 2.0 : f32}
 func.func @leaky_relu_by_select(%x: tensor<8xf32>) -> tensor<8xf32> {
   %k = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
   %zero = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
@@ -105,7 +105,7 @@ func.func @leaky_relu_by_select(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // CHECK-LABEL: func.func @prelu_by_two_relus(
 // CHECK: dense<[0.25, 2.0]>
-// CHECK: %y = "nn.prelu"(%x, %{{[a-z0-9_]+}})
+// CHECK: "nn.prelu"(%arg0, %{{[^,]*}})
 func.func @prelu_by_two_relus(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %k = "nn.constant"() {value = dense<[-0.25, -2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %p = "nn.relu"(%x) : (tensor<?x2xf32>) -> tensor<?x2xf32>
@@ -118,7 +118,7 @@ func.func @prelu_by_two_relus(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
 
 // CHECK-LABEL: func.func @prelu_by_abs(
 // CHECK: dense<[0.25, 2.0]>
-// CHECK: %y = "nn.prelu"(%x, %{{[a-z0-9_]+}})
+// CHECK: "nn.prelu"(%arg0, %{{[^,]*}})
 func.func @prelu_by_abs(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %k = "nn.constant"() {value = dense<[0.25, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %half = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>

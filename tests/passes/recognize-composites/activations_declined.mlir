@@ -2,9 +2,9 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @gate_of_another_value(
-// CHECK: "nn.add"(%z, %three)
-// CHECK: "nn.clamp"(%a)
-// CHECK: "nn.mul"(%x, %r)
+// CHECK: %[[A:.*]] = "nn.add"(%arg1, %{{[^,]*}})
+// CHECK: %[[R:.*]] = "nn.clamp"(%[[A]])
+// CHECK: "nn.mul"(%arg0, %[[R]])
 func.func @gate_of_another_value(%x: tensor<8xf32>, %z: tensor<8xf32>) -> tensor<8xf32> {
   %three = "nn.constant"() {value = dense<3.0> : tensor<f32>} : () -> tensor<f32>
   %a = "nn.add"(%z, %three) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
@@ -14,10 +14,10 @@ func.func @gate_of_another_value(%x: tensor<8xf32>, %z: tensor<8xf32>) -> tensor
 }
 
 // CHECK-LABEL: func.func @gate_with_another_slope(
-// CHECK: "nn.mul"(%x, %fifth)
-// CHECK: "nn.add"(%m, %half)
-// CHECK: "nn.clamp"(%a)
-// CHECK: "nn.mul"(%r, %x)
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: %[[A:.*]] = "nn.add"(%[[M]], %{{[^,]*}})
+// CHECK: %[[R:.*]] = "nn.clamp"(%[[A]])
+// CHECK: "nn.mul"(%[[R]], %arg0)
 func.func @gate_with_another_slope(%x: tensor<8xf32>) -> tensor<8xf32> {
   %fifth = "nn.constant"() {value = dense<0.2> : tensor<f32>} : () -> tensor<f32>
   %half = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
@@ -29,10 +29,10 @@ func.func @gate_with_another_slope(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @nearly_gelu(
-// CHECK: "nn.div"(%x, %root)
-// CHECK: "nn.erf"(%d)
-// CHECK: "nn.add"(%e, %one)
-// CHECK: "nn.mul"(%x, %a)
+// CHECK: %[[D:.*]] = "nn.div"(%arg0, %{{[^,]*}})
+// CHECK: %[[E:.*]] = "nn.erf"(%[[D]])
+// CHECK: %[[A:.*]] = "nn.add"(%[[E]], %{{[^,]*}})
+// CHECK: "nn.mul"(%arg0, %[[A]])
 func.func @nearly_gelu(%x: tensor<8xf32>) -> tensor<8xf32> {
   %root = "nn.constant"() {value = dense<1.414> : tensor<f32>} : () -> tensor<f32>
   %one = "nn.constant"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
@@ -44,9 +44,9 @@ func.func @nearly_gelu(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @erfc_of_the_wrong_sign(
-// CHECK: "nn.mul"(%x, %root)
-// CHECK: "nn.erfc"(%d)
-// CHECK: "nn.mul"(%x, %e)
+// CHECK: %[[D:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: %[[E:.*]] = "nn.erfc"(%[[D]])
+// CHECK: "nn.mul"(%arg0, %[[E]])
 func.func @erfc_of_the_wrong_sign(%x: tensor<8xf32>) -> tensor<8xf32> {
   %root = "nn.constant"() {value = dense<0.70710677> : tensor<f32>} : () -> tensor<f32>
   %d = "nn.mul"(%x, %root) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
@@ -56,8 +56,8 @@ func.func @erfc_of_the_wrong_sign(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @constant_adds_an_axis(
-// CHECK: "nn.mul"(%x, %k)
-// CHECK: "nn.max"(%m, %x)
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: "nn.max"(%[[M]], %arg0)
 func.func @constant_adds_an_axis(%x: tensor<8xf32>) -> tensor<1x8xf32> {
   %k = "nn.constant"() {value = dense<0.25> : tensor<1x1xf32>} : () -> tensor<1x1xf32>
   %m = "nn.mul"(%x, %k) : (tensor<8xf32>, tensor<1x1xf32>) -> tensor<1x8xf32>
@@ -66,8 +66,8 @@ func.func @constant_adds_an_axis(%x: tensor<8xf32>) -> tensor<1x8xf32> {
 }
 
 // CHECK-LABEL: func.func @steeper_line(
-// CHECK: "nn.mul"(%x, %k)
-// CHECK: "nn.max"(%m, %x)
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: "nn.max"(%[[M]], %arg0)
 func.func @steeper_line(%x: tensor<8xf32>) -> tensor<8xf32> {
   %k = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
   %m = "nn.mul"(%x, %k) : (tensor<8xf32>, tensor<f32>) -> tensor<8xf32>
@@ -76,9 +76,9 @@ func.func @steeper_line(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @select_the_other_way(
-// CHECK: "nn.greater"(%x, %zero)
-// CHECK: "nn.mul"(%x, %k)
-// CHECK: "nn.select"(%c, %m, %x)
+// CHECK: %[[C:.*]] = "nn.greater"(%arg0, %{{[^,]*}})
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: "nn.select"(%[[C]], %[[M]], %arg0)
 func.func @select_the_other_way(%x: tensor<8xf32>) -> tensor<8xf32> {
   %k = "nn.constant"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>
   %zero = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
@@ -89,11 +89,11 @@ func.func @select_the_other_way(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func.func @slope_grows_the_result(
-// CHECK: "nn.relu"(%x)
-// CHECK: "nn.neg"(%x)
-// CHECK: "nn.relu"(%n)
-// CHECK: "nn.mul"(%q, %k)
-// CHECK: "nn.add"(%p, %m)
+// CHECK: %[[P:.*]] = "nn.relu"(%arg0)
+// CHECK: %[[N:.*]] = "nn.neg"(%arg0)
+// CHECK: %[[Q:.*]] = "nn.relu"(%[[N]])
+// CHECK: %[[M:.*]] = "nn.mul"(%[[Q]], %{{[^,]*}})
+// CHECK: "nn.add"(%[[P]], %[[M]])
 func.func @slope_grows_the_result(%x: tensor<3x1xf32>) -> tensor<3x2xf32> {
   %k = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
   %p = "nn.relu"(%x) : (tensor<3x1xf32>) -> tensor<3x1xf32>

@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not='"(%'
 
 // CHECK-LABEL: func.func @two_axes(
-// CHECK: %y = "nn.conv"(%x, %w, %bias) {dilations = [2, 3], pads = [2, 2, 3, 3]}
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {dilations = [2, 3], pads = [2, 2, 3, 3]}
 func.func @two_axes(%x: tensor<1x5x7x1xf32>) -> tensor<1x5x7x2xf32> {
   %w = "nn.constant"() {value = dense<[[[[-0.625], [1.125], [-0.375]], [[1.375], [-0.125], [1.625]], [[0.125], [-1.375], [0.375]]], [[[-1.125], [0.625], [-0.875]], [[0.875], [-0.625], [1.125]], [[-0.375], [1.375], [-0.125]]]]> : tensor<2x3x3x1xf32>} : () -> tensor<2x3x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -18,10 +18,10 @@ func.func @two_axes(%x: tensor<1x5x7x1xf32>) -> tensor<1x5x7x2xf32> {
 }
 
 // CHECK-LABEL: func.func @one_axis_with_bias(
-// CHECK: %[[E:.*]] = "nn.expand_dims"(%x)
-// CHECK: %[[C:.*]] = "nn.conv"(%[[E]], %w, %bias) {dilations = [1, 2]}
+// CHECK: %[[E:.*]] = "nn.expand_dims"(%arg0)
+// CHECK: %[[C:.*]] = "nn.conv"(%[[E]], %{{[^,]*}}, %{{[^,]*}}) {dilations = [1, 2]}
 // CHECK: %[[Q:.*]] = "nn.squeeze"(%[[C]])
-// CHECK: %y = "nn.add"(%[[Q]], %bias)
+// CHECK: "nn.add"(%[[Q]], %{{[^,]*}})
 func.func @one_axis_with_bias(%x: tensor<?x7x1xf32>) -> tensor<?x3x2xf32> {
   %w = "nn.constant"() {value = dense<[[[[-1.125], [0.625], [-0.875]]], [[[0.875], [-0.625], [1.125]]]]> : tensor<2x1x3x1xf32>} : () -> tensor<2x1x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
@@ -39,7 +39,7 @@ func.func @one_axis_with_bias(%x: tensor<?x7x1xf32>) -> tensor<?x3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @padded_in_between(
-// CHECK: %y = "nn.conv"(%x, %w, %bias) {dilations = [2], pads = [4, 0]}
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {dilations = [2], pads = [4, 0]}
 func.func @padded_in_between(%x: tensor<1x6x1xf32>) -> tensor<1x6x1xf32> {
   %w = "nn.constant"() {value = dense<[[[1.625], [0.125], [-1.375]]]> : tensor<1x3x1xf32>} : () -> tensor<1x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -56,7 +56,7 @@ func.func @padded_in_between(%x: tensor<1x6x1xf32>) -> tensor<1x6x1xf32> {
 }
 
 // CHECK-LABEL: func.func @unknown_length(
-// CHECK: %y = "nn.conv"(%x, %w, %bias) {dilations = [2], pads = [2, 2]}
+// CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {dilations = [2], pads = [2, 2]}
 func.func @unknown_length(%x: tensor<1x?x1xf32>) -> tensor<1x?x1xf32> {
   %w = "nn.constant"() {value = dense<[[[1.625], [0.125], [-1.375]]]> : tensor<1x3x1xf32>} : () -> tensor<1x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -80,9 +80,9 @@ func.func @unknown_length(%x: tensor<1x?x1xf32>) -> tensor<1x?x1xf32> {
 }
 
 // CHECK-LABEL: func.func @unrelated_pads(
-// CHECK: "nn.space_to_batch"(%x, %pads)
-// CHECK: "nn.conv"(%s, %w, %bias)
-// CHECK: "nn.batch_to_space"(%c, %crops)
+// CHECK: %[[S:.*]] = "nn.space_to_batch"(%arg0, %arg1)
+// CHECK: %[[C:.*]] = "nn.conv"(%[[S]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.batch_to_space"(%[[C]], %arg2)
 func.func @unrelated_pads(%x: tensor<1x?x1xf32>, %pads: tensor<1x2xi32>, %crops: tensor<1x2xi32>) -> tensor<1x?x1xf32> {
   %w = "nn.constant"() {value = dense<[[[1.625], [0.125], [-1.375]]]> : tensor<1x3x1xf32>} : () -> tensor<1x3x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -95,9 +95,9 @@ func.func @unrelated_pads(%x: tensor<1x?x1xf32>, %pads: tensor<1x2xi32>, %crops:
 }
 
 // CHECK-LABEL: func.func @crops_more_than_it_pads(
-// CHECK: "nn.space_to_batch"(%x, %none)
-// CHECK: "nn.conv"(%s, %w, %bias)
-// CHECK: "nn.batch_to_space"(%c, %crops)
+// CHECK: %[[S:.*]] = "nn.space_to_batch"(%arg0, %{{[^,]*}})
+// CHECK: %[[C:.*]] = "nn.conv"(%[[S]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.batch_to_space"(%[[C]], %{{[^,]*}})
 func.func @crops_more_than_it_pads(%x: tensor<1x8x1xf32>) -> tensor<1x5x1xf32> {
   %w = "nn.constant"() {value = dense<[[[1.375], [-0.125]]]> : tensor<1x2x1xf32>} : () -> tensor<1x2x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -112,9 +112,9 @@ func.func @crops_more_than_it_pads(%x: tensor<1x8x1xf32>) -> tensor<1x5x1xf32> {
 }
 
 // CHECK-LABEL: func.func @strided(
-// CHECK: "nn.space_to_batch"(%x, %none)
-// CHECK: "nn.conv"(%s, %w, %bias)
-// CHECK: "nn.batch_to_space"(%c, %none)
+// CHECK: %[[S:.*]] = "nn.space_to_batch"(%arg0, %{{[^,]*}})
+// CHECK: %[[C:.*]] = "nn.conv"(%[[S]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.batch_to_space"(%[[C]], %{{[^,]*}})
 func.func @strided(%x: tensor<1x8x1xf32>) -> tensor<1x4x1xf32> {
   %w = "nn.constant"() {value = dense<[[[1.375], [-0.125]]]> : tensor<1x2x1xf32>} : () -> tensor<1x2x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>
@@ -129,9 +129,9 @@ func.func @strided(%x: tensor<1x8x1xf32>) -> tensor<1x4x1xf32> {
 }
 
 // CHECK-LABEL: func.func @different_blocks(
-// CHECK: "nn.space_to_batch"(%x, %none)
-// CHECK: "nn.conv"(%s, %w, %bias)
-// CHECK: "nn.batch_to_space"(%c, %none)
+// CHECK: %[[S:.*]] = "nn.space_to_batch"(%arg0, %{{[^,]*}})
+// CHECK: %[[C:.*]] = "nn.conv"(%[[S]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: "nn.batch_to_space"(%[[C]], %{{[^,]*}})
 func.func @different_blocks(%x: tensor<1x8x1xf32>) -> tensor<2x2x1xf32> {
   %w = "nn.constant"() {value = dense<[[[1.375], [-0.125]]]> : tensor<1x2x1xf32>} : () -> tensor<1x2x1xf32>
   %bias = "nn.constant"() {value = dense<[0.625]> : tensor<1xf32>} : () -> tensor<1xf32>

@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: func.func @rows_then_columns(
 // CHECK: dense<[4, 9]>
-// CHECK: "nn.resize"(%x, %{{[a-z0-9_]+}}) {axes = [1, 2], mode = "nearest", rounding = "half_up"}
+// CHECK: "nn.resize"(%arg0, %{{[^,]*}}) {axes = [1, 2], mode = "nearest", rounding = "half_up"}
 func.func @rows_then_columns(%x: tensor<?x2x3x2xf32>) -> tensor<?x4x9x2xf32> {
   %twice = "nn.constant"() {value = dense<[1, 1, 2, 1, 1]> : tensor<5xi32>} : () -> tensor<5xi32>
   %thrice = "nn.constant"() {value = dense<[1, 1, 1, 3, 1]> : tensor<5xi32>} : () -> tensor<5xi32>
@@ -19,7 +19,7 @@ func.func @rows_then_columns(%x: tensor<?x2x3x2xf32>) -> tensor<?x4x9x2xf32> {
 }
 
 // CHECK-LABEL: func.func @both_by_broadcast(
-// CHECK: "nn.resize"(%x, %{{[a-z0-9_]+}}) {axes = [1, 2]
+// CHECK: "nn.resize"(%arg0, %{{[^,]*}}) {axes = [1, 2]
 func.func @both_by_broadcast(%x: tensor<1x2x3x2xf32>) -> tensor<1x4x6x2xf32> {
   %sizes = "nn.constant"() {value = dense<[1, 2, 2, 3, 2, 2]> : tensor<6xi32>} : () -> tensor<6xi32>
   %large = "nn.constant"() {value = dense<[1, 4, 6, 2]> : tensor<4xi32>} : () -> tensor<4xi32>
@@ -30,9 +30,9 @@ func.func @both_by_broadcast(%x: tensor<1x2x3x2xf32>) -> tensor<1x4x6x2xf32> {
 }
 
 // CHECK-LABEL: func.func @repeats_the_whole_image(
-// CHECK: "nn.expand_dims"(%x)
-// CHECK: "nn.tile"(%e, %twice)
-// CHECK: "nn.reshape"(%t, %tall)
+// CHECK: %[[E:.*]] = "nn.expand_dims"(%arg0)
+// CHECK: %[[T:.*]] = "nn.tile"(%[[E]], %{{[^,]*}})
+// CHECK: "nn.reshape"(%[[T]], %{{[^,]*}})
 func.func @repeats_the_whole_image(%x: tensor<1x2x3x2xf32>) -> tensor<1x4x3x2xf32> {
   %twice = "nn.constant"() {value = dense<[1, 2, 1, 1, 1]> : tensor<5xi32>} : () -> tensor<5xi32>
   %tall = "nn.constant"() {value = dense<[1, 4, 3, 2]> : tensor<4xi32>} : () -> tensor<4xi32>
@@ -43,9 +43,9 @@ func.func @repeats_the_whole_image(%x: tensor<1x2x3x2xf32>) -> tensor<1x4x3x2xf3
 }
 
 // CHECK-LABEL: func.func @repeats_channels(
-// CHECK: "nn.expand_dims"(%x)
-// CHECK: "nn.tile"(%e, %twice)
-// CHECK: "nn.reshape"(%t, %deep)
+// CHECK: %[[E:.*]] = "nn.expand_dims"(%arg0)
+// CHECK: %[[T:.*]] = "nn.tile"(%[[E]], %{{[^,]*}})
+// CHECK: "nn.reshape"(%[[T]], %{{[^,]*}})
 func.func @repeats_channels(%x: tensor<1x2x3x2xf32>) -> tensor<1x2x3x4xf32> {
   %twice = "nn.constant"() {value = dense<[1, 1, 1, 1, 2]> : tensor<5xi32>} : () -> tensor<5xi32>
   %deep = "nn.constant"() {value = dense<[1, 2, 3, 4]> : tensor<4xi32>} : () -> tensor<4xi32>
