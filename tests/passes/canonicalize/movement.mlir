@@ -86,8 +86,8 @@ func.func @parts_change_places(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
 }
 
 // CHECK-LABEL: func.func @one_part_is_used(
-// CHECK: dense<[1]>
-// CHECK: dense<[4]>
+// CHECK: dense<1>
+// CHECK: dense<4>
 // CHECK: "nn.slice"(%arg0, %{{[^,]*}}, %{{[^,]*}})
 func.func @one_part_is_used(%x: tensor<6xf32>) -> tensor<3xf32> {
   %a, %b, %c = "nn.split"(%x) {axis = 0, sizes = [1, 3, 2]}
