@@ -20,6 +20,7 @@ PASSES = [
 ]
 DTYPES = {"f32": np.float32, "i32": np.int32, "i16": np.int16, "i1": np.bool_}
 OP = r'"(nn\.\w+)"\(%'
+UNOPTIMISED = "tfl-prepare, constant-fold, tfl-prepare, constant-fold, nn-to-tfl"
 UNKNOWN_SIZES = [(5, 6, 7), (4, 9, 8)]
 
 
@@ -47,7 +48,7 @@ def draw(random, tensor_type, unknown_sizes):
 @pytest.mark.parametrize(("path", "pipeline", "function", "types"), list(rewritten_functions()))
 def test_values_are_kept(path, pipeline, function, types, shared_smelt, tmp_path):
     models = []
-    for index, passes in enumerate(["", pipeline, "nn-optimize"]):
+    for index, passes in enumerate([UNOPTIMISED, pipeline, "nn-optimize"]):
         artifact = tmp_path / f"{index}.tflite"
         shared_smelt.compile(path, artifact, "--signature", function, "--pipeline", passes)
         models.append(LiteModel(artifact, xnnpack=False))
