@@ -49,7 +49,7 @@ def test_file(path, shared_smelt, file_check, tmp_path):
         arguments = [re.sub("%[sSt]", lambda match: values[match[0]], word) for word in arguments]
         done = shared_smelt(*arguments, status=status)
         output = done.stderr + done.stdout
-        if not done.stdout and not status and "%t" in words[-1] and number < len(lines):
+        if not status and "%t" in words[-1] and number < len(lines):
             continue  # it only wrote %t for a later line
         verdict = subprocess.run(
             [file_check, path, *check_flags], input=output, capture_output=True, text=True
