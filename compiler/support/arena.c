@@ -74,7 +74,7 @@ static ArenaBlock *new_block(Arena *arena, ArenaBlock **list, size_t size)
 
 static void *take(Arena *arena, size_t bytes)
 {
-    if (bytes >= BLOCK_SIZE / 4)
+    if (bytes > BLOCK_SIZE / 4)
         return new_block(arena, &arena->blocks, bytes)->data;
     bytes = (bytes + 15) & ~(size_t)15;
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {

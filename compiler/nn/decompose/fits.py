@@ -96,10 +96,14 @@ def bessel_fits(n: int) -> list[Fit]:
     sign = (-1) ** (n + 1)
 
     def near(name: str, meaning: str, function: Function, end: float) -> Fit:
-        return Fit(f"{name}{n}_NEAR", f"{meaning}, of x^2 up to {end}", of(mp.sqrt, function), 0, end, False, one)
+        return Fit(
+            f"{name}{n}_NEAR", f"{meaning}, of x^2 up to {end}", of(mp.sqrt, function), 0, end, False, one
+        )
 
     def far(name: str, meaning: str, function: Function, start: float) -> Fit:
-        return Fit(f"{name}{n}_FAR", f"{meaning}, of 1 / x up to 1 / {start}", of(inverse, function), 0, 1 / start)
+        return Fit(
+            f"{name}{n}_FAR", f"{meaning}, of 1 / x up to 1 / {start}", of(inverse, function), 0, 1 / start
+        )
 
     over, times = (" / x", " * x") if n else ("", "")
     return [
@@ -149,5 +153,7 @@ FITS = [
 
 if __name__ == "__main__":
     mp.mp.dps = 40
-    print("/* Written by fits.py. A row holds a name, a centre c, and the coefficients of (v - c)^0, ^1 and so on. */")
+    print(
+        "/* Written by fits.py. A row is a name, a centre c, and the factors of (v - c)^0, ^1 and so on. */"
+    )
     print("/* clang-format off */", *map(row, FITS), "/* clang-format on */", sep="\n")

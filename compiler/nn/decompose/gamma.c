@@ -138,7 +138,7 @@ static Value *log_density(Builder *b, Value *a, Value *x)
 /* The incomplete functions are integrals of exp(exponent(v)) over all v > 0, where the exponent falls from 0.
  * The trapezoid rule in u, for v = exp(u - exp(-u)) / rate, takes a fixed number of terms for any parameters,
  * which series and continued fractions do not. */
-enum { NODE_COUNT = 96 };
+enum { NODE_COUNT = 128 };
 
 typedef struct {
     Value *rate;            /* about how fast the exponent falls */
@@ -147,7 +147,7 @@ typedef struct {
 
 static Quadrature quadrature_for(Builder *b, Value *slope, Value *curvature)
 {
-    const double first = -3.2, step = 0.2;
+    const double first = -3.2, step = 0.15;
     double nodes[NODE_COUNT], weights[NODE_COUNT];
     for (int i = 0; i < NODE_COUNT; i++) {
         double u = first + step * i, node = exp(u - exp(-u));

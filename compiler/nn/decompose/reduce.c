@@ -8,6 +8,8 @@ static Value *build_mean(Builder *b, Value *x, Ints axes, bool keep_dims)
         x = nn_cast(b, x, ELEMENT_I64); /* so that the sum does not wrap */
     Value *sum = nn_reduce(b, NN_REDUCE_SUM, x, axes, keep_dims);
     Size terms = size_of_axes(x, axes);
+    if (!terms.axes && terms.factor == 0 && type_is_integer(x->type))
+        return sum;
     if (!terms.axes)
         return nn_binary_number(b, NN_DIV, sum, (double)terms.factor);
     return nn_div(b, sum, nn_cast(b, nn_squeeze(b, size_build(b, terms), INTS(0)), x->type->element));

@@ -21,6 +21,27 @@ static float widen_f16(uint16_t bits)
     return float_of_bits(sign | magnitude) * 0x1p112F;
 }
 
+static uint32_t bits_of_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Adding 0.5 rounds a subnormal to f16's last place; a normal number's bits round to even as an integer. */
+static uint16_t narrow_to_f16(float value)
+{
+    float size = fabsf(value);
+    uint32_t sign = bits_of_float(value) >> 16 & 0x8000, bits = bits_of_float(size);
+    if (isnan(value))
+        return 0x7e00;
+    if (size >= 65520)
+        return (uint16_t)(sign | 0x7c00);
+    if (size < 0x1p-14F)
+        return (uint16_t)(sign | (bits_of_float(size + 0.5F) - bits_of_float(0.5F)));
+    return (uint16_t)(sign | (bits - (112U << 23) + 0xfff + (bits >> 13 & 1)) >> 13);
+}
+
 #define WIDEN(Source, convert)                            \
     for (int64_t i = 0; i < count; i++)                   \
         to[i] = convert(((const Source *)from->data)[i]); \
@@ -57,6 +78,11 @@ void evaluate_cast(Evaluation *evaluation)
     }
     if (to->type->element == ELEMENT_F32 && cast_to_f32(to->data, from, count))
         return;
+    if (to->type->element == ELEMENT_F16 && from->type->element == ELEMENT_F32) {
+        for (int64_t i = 0; i < count; i++)
+            ((uint16_t *)to->data)[i] = narrow_to_f16(((const float *)from->data)[i]);
+        return;
+    }
     bool through_float =
         type_is_float(from->type) || (from->type->element == ELEMENT_U64 && type_is_float(to->type));
     for (int64_t i = 0; i < count && keep_working(evaluation->context, &work, 1); i++) {

@@ -253,6 +253,87 @@ static void random_einsums_follow_the_definition(void **state)
     arena_free(&arena);
 }
 
+static void append_random_attribute(uint64_t *seed, const AttrSpec *spec, Buffer *out)
+{
+    static const char *const integers[] = {"0", "0", "1", "1",  "1",
+                                           "2", "2", "3", "-1", "9223372036854775807"};
+    buffer_format(out, "%s%s = ", out->size ? ", " : "", spec->name);
+    if (spec->kind == ATTR_INTS) {
+        buffer_append_string(out, "[");
+        for (unsigned left = draw(seed, 3); left > 0; left--)
+            buffer_format(out, "%s%s", integers[draw(seed, COUNT_OF(integers))], left > 1 ? ", " : "");
+        buffer_append_string(out, "]");
+    } else if (spec->kind == ATTR_STRING) {
+        Text rest = text_of(spec->choices ? spec->choices : "...a|aa|a,...a"), choice;
+        while (text_split(&rest, '|', &choice) && draw(seed, 3))
+            continue;
+        buffer_format(out, "\"%.*s\"", TEXT_ARGUMENTS(choice));
+    } else if (spec->kind == ATTR_ELEMENT) {
+        buffer_append_string(out, element_info[draw(seed, ELEMENT_OPAQUE)].name);
+    } else if (spec->kind == ATTR_INT) {
+        buffer_append_string(out, integers[draw(seed, COUNT_OF(integers))]);
+    } else {
+        buffer_append_string(out, spec->kind == ATTR_FLOAT ? "0.5 : f32" : draw(seed, 2) ? "true" : "false");
+    }
+}
+
+static void append_random_constant(uint64_t *seed, Element element, unsigned rank, Buffer *out)
+{
+    static const unsigned sizes[] = {0, 1, 1, 1, 2, 2, 2, 3};
+    buffer_format(out, "%s%s[", out->size ? ";" : "", element_info[element].name);
+    unsigned count = 1;
+    for (unsigned axis = 0; axis < rank; axis++) {
+        unsigned size = sizes[draw(seed, COUNT_OF(sizes))];
+        buffer_format(out, "%s%u", axis ? "," : "", size);
+        count *= size;
+    }
+    buffer_append_string(out, "] =");
+    for (; count > 0; count--)
+        buffer_format(out, " %d", (int)draw(seed, 5) - 1);
+}
+
+static Case random_case(Arena *arena, uint64_t *seed, const OpInfo *info)
+{
+    Buffer attributes = {.arena = arena}, operands = {.arena = arena};
+    for (const AttrSpec *spec = info->attributes; spec && spec->name; spec++)
+        if (spec->required || draw(seed, 3) == 0)
+            append_random_attribute(seed, spec, &attributes);
+    Element element = draw(seed, ELEMENT_OPAQUE);
+    unsigned rank = draw(seed, 5);
+    for (int i = 0; i < info->min_operands || (info->max_operands == ANY_COUNT && i < 3 && draw(seed, 2));
+         i++) {
+        Element own = i > 0 && draw(seed, 3) == 0 ? ELEMENT_I32 : element;
+        append_random_constant(seed, own, i > 0 && draw(seed, 3) ? draw(seed, 3) : rank, &operands);
+    }
+    return (Case){info->name + strlen("nn."), buffer_string(&attributes), operands.data,
+                  info->result_count == 1 ? "" : ";"};
+}
+
+/* Most of these are ill-formed or have no result. The rest must keep to their types, and to their memory. */
+static void random_ops_keep_their_promises(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    int run = 0;
+    for (const OpInfo *info = &nn_ops[NN_ABS]; info < nn_ops + NN_OP_COUNT; info++) {
+        for (int round = 0; round < (info->traits & ELEMENTWISE ? 12 : 400); round++) {
+            Arena arena = {0};
+            Case row = random_case(&arena, &seed, info);
+            Bench *bench = bench_open(&row);
+            const Constant *results[MOST_VALUES] = {0};
+            bench_run(bench, results);
+            if (results[0] && info->code != NN_NON_ZERO && results[0]->type != bench->op->results[0]->type)
+                FAIL_CASE(bench, "was to give %s", bench->op->results[0]->type->text);
+            if (results[0] && info->evaluate && info->decompose && !(info->traits & ELEMENTWISE))
+                expect_agreement(&row, (Tolerance){1e-2, 0});
+            run += results[0] != NULL;
+            bench_close(bench);
+            arena_free(&arena);
+        }
+    }
+    assert_true(run > 2000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -261,6 +342,7 @@ int main(void)
         cmocka_unit_test(every_op_with_both_meanings_is_tried),
         cmocka_unit_test(einsum_follows_its_definition),
         cmocka_unit_test(random_einsums_follow_the_definition),
+        cmocka_unit_test(random_ops_keep_their_promises),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -77,7 +77,7 @@ static const Case ill_formed[] = {
     {"gather", "axis = 0, batch_dims = 1", "f32[2,3]; i32[2]", "batch_dims"},
     {"gather_nd", "", "f32[2,3]; i32[4,3]", "at most 2"},
     {"scatter_nd", "", "f32[2,3]; i32[4,1]; f32[4,2]", "updates of type tensor<4x3xf32>"},
-    {"arg_max", "axis = 0", "f32[0]", "from 1"},
+    {"arg_max", "axis = 0", "f32[0]", "at least 1"},
     {"batch_norm", "axis = 0, epsilon = 1.0 : f32", "f32[?]; f32[2]; f32[2]; f32[3]; f32[2]", "a mean"},
     {"matmul", "", "f32[2,3]; f32[4,5]", "inner sizes are 3 and 4"},
     {"dense", "", "f32[3]; f32[4,3]; f32[3]", "a bias"},

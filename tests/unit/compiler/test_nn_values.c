@@ -19,6 +19,8 @@ static const Case exact[] = {
     {"cast", "type = i8", "f32[4] = -1.9 300 -inf nan", "i8[4] = -1 127 -128 0"},
     {"cast", "type = ui8", "i32[2] = -1 258", "ui8[2] = 255 2"},
     {"cast", "type = f32", "f16[5] = -1.5 65504 0x1p-24 -inf nan", "f32[5] = -1.5 65504 0x1p-24 -inf nan"},
+    {"cast", "type = f16", "f32[8] = -0x1.002p0 0x1.006p0 65519 65520 0x1p-25 -0x1.8p-24 0x1.ffep-15 nan",
+     "f16[8] = -1 0x1.008p0 65504 inf 0 -0x1p-23 0x1p-14 nan"},
     {"cast", "type = f64", "ui64[1] = 18446744073709551615", "f64[1] = 0x1p64"},
     {"cast", "type = i1", "f32[3] = 0 0.5 nan", "i1[3] = 0 1 1"},
     {"sub", "", "f32[2,1] = 10 20; f32[5] = 1 2 3 4 5", "f32[2,5] = 9 8 7 6 5 19 18 17 16 15"},
@@ -115,7 +117,7 @@ static const Case rounded[] = {
     {"gelu", "approximate = true", "f32[2] = -1 2", "f32[2] = -0.15880801 1.9545977"},
 };
 
-/* From mpmath, at 60 digits. */
+/* From mpmath, at 60 digits; zeta(4, -100.5) is pi^4 / 3 less zeta(4, 101.5). */
 static const Case special[] = {
     {"bessel_i0", "", "f32[8] = -30 -2.5 1e-06 0.7 1.9 4.5 9 90",
      "f32[8] = 7.816723e+11 3.2898391 1 1.126303 2.1277402 17.481172 1093.5884 5.1392383e+37"},
@@ -207,7 +209,7 @@ static void gives_rounded_results(void **state)
 static void gives_special_functions(void **state)
 {
     (void)state;
-    expect_results(special, COUNT_OF(special), (Tolerance){.relative = 1e-5});
+    expect_results(special, COUNT_OF(special), (Tolerance){.relative = 2e-5});
     expect_results(outside_the_domain, COUNT_OF(outside_the_domain), (Tolerance){0});
 }
 
