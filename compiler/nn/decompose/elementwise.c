@@ -12,14 +12,15 @@ static Value *build_expm1(Builder *b, Value *x)
     return nn_mul(b, ratio, nn_add_number(b, nn_unary(b, NN_EXP, x), 1));
 }
 
-/* Adds back what rounding took from 1 + x. That matters only near 0; at the clamp's ends it is 0. */
+/* Near 0 this is the series of 2 * atanh(x / (2 + x)). Correcting log(1 + x) would be shorter, but XNNPACK's
+ * logarithm is off by 1e-7 around 1. */
 static Value *build_log1p(Builder *b, Value *x)
 {
-    Value *near = nn_clamp(b, x, -0.5, 1);
-    Value *rounded = nn_add_number(b, near, 1);
-    Value *lost = nn_sub(b, near, nn_add_number(b, rounded, -1));
-    Value *logarithm = nn_unary(b, NN_LOG, nn_add_number(b, x, 1));
-    return nn_add(b, logarithm, nn_div(b, lost, rounded));
+    static const double series[] = {2, 2.0 / 3, 2.0 / 5, 2.0 / 7};
+    Value *ratio = nn_div(b, x, nn_add_number(b, x, 2));
+    Value *near = nn_mul(b, ratio, polynomial(b, squared(b, ratio), series, COUNT_OF(series)));
+    Value *far = nn_unary(b, NN_LOG, nn_add_number(b, x, 1));
+    return select_below(b, nn_unary(b, NN_ABS, x), 0.25, near, far);
 }
 
 static Value *build_tan(Builder *b, Value *x)
@@ -48,32 +49,26 @@ static Value *build_sinh(Builder *b, Value *x)
     return nn_mul(b, cosine, nn_unary(b, NN_TANH, x));
 }
 
-/* From here on asinh and acosh grow as log(x), even in f64, so the rest of x need not be squared. */
-static const double LOGARITHMIC = 0x1p28;
-
-static Value *add_logarithmic_rest(Builder *b, Value *x, Value *start)
+/* log(1 + excess), where the excess tends to 2 * x - 1 but overflows on the way. */
+static Value *inverse_hyperbolic(Builder *b, Value *x, Value *excess)
 {
-    Value *rest = nn_binary_number(b, NN_MAX, nn_mul_number(b, x, 1 / LOGARITHMIC), 1);
-    return nn_add(b, start, nn_unary(b, NN_LOG, rest));
+    Value *far = nn_add_number(b, nn_unary(b, NN_LOG, x), M_LN2);
+    return select_below(b, x, 0x1p28, nn_unary(b, NN_LOG1P, excess), far);
 }
 
 static Value *build_asinh(Builder *b, Value *x)
 {
-    Value *magnitude = nn_unary(b, NN_ABS, x);
-    Value *near = nn_binary_number(b, NN_MIN, magnitude, LOGARITHMIC);
-    Value *square = squared(b, near);
+    Value *magnitude = nn_unary(b, NN_ABS, x), *square = squared(b, x);
     Value *root = nn_unary(b, NN_SQRT, nn_add_number(b, square, 1));
-    Value *excess = nn_add(b, near, nn_div(b, square, nn_add_number(b, root, 1)));
-    return with_sign_of(b, x, add_logarithmic_rest(b, magnitude, nn_unary(b, NN_LOG1P, excess)));
+    Value *excess = nn_add(b, magnitude, nn_div(b, square, nn_add_number(b, root, 1)));
+    return with_sign_of(b, x, inverse_hyperbolic(b, magnitude, excess));
 }
 
 static Value *build_acosh(Builder *b, Value *x)
 {
-    Value *near = nn_binary_number(b, NN_MIN, x, LOGARITHMIC);
-    Value *below = nn_add_number(b, near, -1);
-    Value *root_above = nn_unary(b, NN_SQRT, nn_add_number(b, near, 1));
-    Value *excess = nn_add(b, below, nn_mul(b, root_above, nn_unary(b, NN_SQRT, below)));
-    return add_logarithmic_rest(b, x, nn_unary(b, NN_LOG1P, excess));
+    Value *below = nn_add_number(b, x, -1);
+    Value *root_above = nn_unary(b, NN_SQRT, nn_add_number(b, x, 1));
+    return inverse_hyperbolic(b, x, nn_add(b, below, nn_mul(b, root_above, nn_unary(b, NN_SQRT, below))));
 }
 
 static Value *build_atanh(Builder *b, Value *x)

@@ -209,6 +209,7 @@ static Value *beta_below(Builder *b, Value *p, Value *q, Value *x, Value *y)
     Quadrature rule = quadrature_for(b, slope, nn_mul(b, nx, y));
     Value *uses_y = nn_binary_number(b, NN_GREATER, x, 0.75);
     Value *v = times_column(b, rule.nodes, direction(b, uses_y, x));
+    v = nn_binary_number(b, NN_MIN, v, 60); /* XNNPACK's logarithm of an infinity is finite */
     Value *rise = times_column(b, v, nn_select(b, uses_y, q, p));
     Value *change = nn_unary(b, NN_EXPM1, v);
     change = nn_unary(b, NN_LOG1P, times_column(b, change, nn_select(b, uses_y, y, x)));

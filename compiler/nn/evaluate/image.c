@@ -24,11 +24,10 @@ static Geometry geometry_of(const Evaluation *evaluation, const Type *filter)
 {
     Window window = window_of(evaluation->op, filter);
     Geometry geometry = {.is_transposed = nn_is(evaluation->op, NN_CONV_TRANSPOSE)};
-    int trivial = MAX_SPATIAL_RANK - window.rank;
-    for (int axis = 0; axis < trivial; axis++)
+    for (int axis = 0; axis < MAX_SPATIAL_RANK; axis++)
         geometry.axes[axis] = (ImageAxis){{.size = 1, .stride = 1, .dilation = 1}, 1, 1};
     for (int axis = 0; axis < window.rank; axis++) {
-        ImageAxis *along = &geometry.axes[trivial + axis];
+        ImageAxis *along = &geometry.axes[MAX_SPATIAL_RANK - window.rank + axis];
         *along = (ImageAxis){window.axes[axis], type_dim(evaluation->inputs->type, axis + 1),
                              type_dim(evaluation->outputs->type, axis + 1)};
         window_pads(&window, axis, geometry.is_transposed ? along->output_size : along->input_size,

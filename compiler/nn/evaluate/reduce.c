@@ -30,7 +30,7 @@ void evaluate_reduce(Evaluation *evaluation)
     if (tensor_is_empty(output))
         return;
     Element element = output->type->element;
-    NnOp code = nn_code(evaluation->op);
+    NnOp code = (NnOp)evaluation->op->info->code;
     int64_t count = type_count(output->type);
     Number *totals = scratch_allocate(evaluation->context->arena, (size_t)count, sizeof *totals);
     for (int64_t i = 0; i < count; i++)
@@ -78,7 +78,7 @@ void evaluate_scan(Evaluation *evaluation)
     const Tensor *x = evaluation->inputs;
     if (tensor_is_empty(x))
         return;
-    NnOp combiner = combiners[nn_code(op)];
+    NnOp combiner = combiners[op->info->code];
     AroundAxis around = around_axis(x, (int)op_int(op, "axis"));
     bool exclusive = op_bool(op, "exclusive"), reverse = op_bool(op, "reverse");
     int64_t lines = around.outer * around.inner, work = 0;

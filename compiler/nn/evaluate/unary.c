@@ -103,7 +103,7 @@ static const FloatFunction float_functions[NN_OP_COUNT] = {
 static void map_floats(Evaluation *evaluation)
 {
     const Op *op = evaluation->op;
-    NnOp code = nn_code(op);
+    NnOp code = (NnOp)op->info->code;
     FloatFunction function = op_bool(op, "approximate") ? approximate_gelu : float_functions[code];
     double lowest = op_float(op, "min"), highest = op_float(op, "max"), alpha = op_float(op, "alpha");
     int64_t count = type_count(evaluation->outputs->type), work = 0;
