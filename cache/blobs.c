@@ -168,7 +168,7 @@ static void read_range(Db *db, Bytes chunk_list, uint64_t blob_size, uint64_t of
                        uint8_t *out)
 {
     if (chunk_list.size != chunk_count(blob_size) * DIGEST_SIZE)
-        db_fail(db, STATUS_STORAGE, "a chunk list in the cache is damaged; run 'smelt cache gc --all'");
+        db_fail(db, STATUS_STORAGE, "a chunk list in the cache is damaged; delete its folder");
     while (size && !db->error.status) {
         size_t index = offset / CHUNK_SIZE, skipped = offset % CHUNK_SIZE;
         size_t whole = chunk_size_at(blob_size, index);

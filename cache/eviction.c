@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define SECONDS(count) ((int64_t)(count)*MICROSECONDS)
+#define FOREVER INT64_MAX
 #define DOWNLOAD_PATIENCE SECONDS(30)
 #define UPLOAD_PATIENCE SECONDS(600)
 /* A job that alone is over the limit stays this long, for its trace and dumps to be fetched. */
@@ -92,12 +93,12 @@ static void change_hold(Store *store, const char *name, int64_t owed, int64_t un
 
 void store_pin(Store *store, const char *job)
 {
-    change_hold(store, job, 1, INT64_MAX);
+    change_hold(store, job, 1, FOREVER);
 }
 
 void store_unpin(Store *store, const char *job)
 {
-    change_hold(store, job, -1, INT64_MAX);
+    change_hold(store, job, -1, FOREVER);
 }
 
 void store_expect_reads(Store *store, const char *digest, int64_t bytes)
@@ -109,6 +110,19 @@ void note_bytes_read(Store *store, const char *digest, int64_t bytes)
 {
     if (bytes)
         store_expect_reads(store, digest, -bytes);
+}
+
+bool store_has_downloads(Store *store)
+{
+    int64_t fresh = store_now() + DOWNLOAD_PATIENCE - SECONDS(1);
+    bool found = false;
+    pthread_mutex_lock(&store->lock);
+    for (size_t i = 0; i < store->holds.size / sizeof(Hold) && !found; i++) {
+        const Hold *hold = (const Hold *)store->holds.data + i;
+        found = hold->owed > 0 && hold->until > fresh && hold->until != FOREVER;
+    }
+    pthread_mutex_unlock(&store->lock);
+    return found;
 }
 
 static bool is_held(Store *store, const char *name)

@@ -101,7 +101,7 @@ Status store_commit_job(Store *store, const JobRecord *record, Error *error)
 static void check_decoded(Db *db, Status status)
 {
     if (status == STATUS_BAD_REQUEST)
-        error_set(&db->error, STATUS_STORAGE, "a job in the cache is damaged; run 'smelt cache gc --all'");
+        error_set(&db->error, STATUS_STORAGE, "a job in the cache is damaged; delete its folder");
 }
 
 static void read_job(Db *db, sqlite3_stmt *row, StoredJob *job)

@@ -87,6 +87,8 @@ void store_pin(Store *store, const char *job);
 void store_unpin(Store *store, const char *job);
 /* Keeps a blob until so many more of its bytes have been read, or none have been for a while. */
 void store_expect_reads(Store *store, const char *digest, int64_t bytes);
+/* Some blob is expected to be read further, and was offered or read within the last second. */
+bool store_has_downloads(Store *store);
 
 /* Evicts jobs, least recently used first, until the cache is within its limit. */
 Status store_enforce_limit(Store *store, Error *error);

@@ -191,7 +191,7 @@ typedef struct {
 typedef LIST_OF(JobRow) JobRowList;
 
 typedef struct {
-    JobRowList jobs; /* the newest first */
+    JobRowList jobs; /* those in flight, then the last used first */
     bool more;       /* the limit cut the list */
 } JobsReply;
 

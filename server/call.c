@@ -18,14 +18,14 @@ static bool should_make_way(const Call *call)
     const Server *server = call->server;
     const char *build = call->request.build;
     return server->settings->is_private && *build && strcmp(build, protocol_build_id) != 0 &&
-           call->request.method != METHOD_STOP && !server->job_count && server->call_count == 1;
+           call->request.method != METHOD_STOP && server->call_count == 1 && !server_has_work(server);
 }
 
 /* While the last jobs end, their clients can still wait for them and fetch what they made. */
 static bool is_refused(const Call *call)
 {
     const Server *server = call->server;
-    return server->is_stopping && !server->job_count && call->request.method != METHOD_STOP;
+    return server->is_stopping && !server_has_work(server) && call->request.method != METHOD_STOP;
 }
 
 void call_begin(void *user, Exchange *exchange)
@@ -110,8 +110,7 @@ void call_finish(Call *call)
     wire_free(call->message);
     free(call);
     server->call_count--;
-    if (!server->is_stopping || server->job_count)
-        server->last_active = uv_now(&server->loop);
+    server->last_active = uv_now(&server->loop);
 }
 
 void call_answer(Call *call, const void *body)

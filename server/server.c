@@ -15,8 +15,9 @@
 enum {
     HEARTBEAT_MS = 1000,
     STOPPING_HEARTBEAT_MS = 1,
-    JOB_GRACE_MS = 5000,  /* after a stop, jobs in flight get this long */
-    SEND_GRACE_MS = 1000, /* and replies this long after the last was made */
+    JOB_GRACE_MS = 5000,       /* after a stop, jobs in flight get this long */
+    DOWNLOAD_GRACE_MS = 10000, /* downloads this long */
+    SEND_GRACE_MS = 1000,      /* and the last replies this long after all else */
     READER_THREADS = 8,
     WRITER_THREADS = 2, /* one checks its chunks while the other writes */
 };
@@ -52,6 +53,13 @@ void server_keep_house(Server *server)
     pool_submit(server->janitor, &server->housekeeping);
 }
 
+bool server_has_work(const Server *server)
+{
+    bool is_overdue =
+        server->is_stopping && uv_now(&server->loop) - server->stopping_since >= DOWNLOAD_GRACE_MS;
+    return server->job_count || (!is_overdue && store_has_downloads(server->store));
+}
+
 static void on_heartbeat(uv_timer_t *timer)
 {
     Server *server = timer->data;
@@ -69,9 +77,11 @@ static void on_stopping_heartbeat(uv_timer_t *timer)
     uint64_t now = uv_now(&server->loop);
     if (now - server->stopping_since >= JOB_GRACE_MS)
         jobs_abandon_all(server);
-    if (server->job_count || server->call_count || server->is_housekeeping)
+    if (server_has_work(server) || server->call_count || server->is_housekeeping)
         return;
-    if (!rpc_is_sending(server->rpc) || now - server->last_active >= SEND_GRACE_MS)
+    if (!server->drained_since)
+        server->drained_since = now;
+    if (!rpc_is_sending(server->rpc) || now - server->drained_since >= SEND_GRACE_MS)
         uv_stop(&server->loop);
 }
 

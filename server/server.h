@@ -50,7 +50,7 @@ typedef struct {
 
     Task housekeeping;
     bool is_housekeeping, socket_is_gone;
-    uint64_t started, last_active, stopping_since; /* by the loop's clock */
+    uint64_t started, last_active, stopping_since, drained_since; /* by the loop's clock */
     bool is_stopping;
 } Server;
 
@@ -63,5 +63,7 @@ void server_close(Server *server);
 
 /* Takes no more jobs, and gives those in flight a few seconds to end. */
 void server_stop(Server *server, const char *reason);
+/* There is a job in flight, or a download that a stop would still wait for. */
+bool server_has_work(const Server *server);
 /* Evicts and checkpoints in the background, unless that is under way. */
 void server_keep_house(Server *server);

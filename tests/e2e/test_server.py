@@ -73,13 +73,15 @@ def test_a_log_that_nobody_reads_holds_nothing_up(smelt):
 def test_sigterm_lets_a_job_finish_but_takes_no_new_one(fake_smeltd, tmp_path):
     daemon = fake_smeltd()
     waiter, other = daemon.wire(), daemon.wire()
-    waiter.send("submit", **submission(b"model", f"gate:{tmp_path}/gate", wait_ms=60_000))
+    model = bytes(3 << 20)
+    job = waiter.submit(model, f"gate:{tmp_path}/gate")["job"]
+    waiter.send("wait", job=job, wait_ms=60_000)
     wait_until(lambda: other.count("running"))
     daemon.process.terminate()
     wait_until(lambda: "stopping" in daemon.log.read_text())
     other("submit", "unavailable", **submission(b"other"))
     (tmp_path / "gate").touch()
-    assert waiter.artifact(waiter.receive()) == b"model"
+    assert waiter.artifact(waiter.receive()) == model
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
     assert sorted(path.name for path in daemon.cache.iterdir()) == ["cache.db", "smeltd.lock"]
 
