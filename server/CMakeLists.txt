@@ -4,9 +4,5 @@ add_library(smelt_server STATIC
   methods_pass.c pool.c process.c recorder.c rpc.c run.c server.c settings.c translate.c)
 target_link_libraries(smelt_server PUBLIC smelt_cache smelt::uv nng::nng Threads::Threads)
 
-file(GLOB driver_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/driver/*.c)
-if(NOT driver_sources)
-  return()
-endif()
 add_executable(smeltd main.c)
 target_link_libraries(smeltd PRIVATE smelt_server smelt_compiler)

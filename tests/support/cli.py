@@ -25,9 +25,10 @@ class Smelt:
         self.cache = folder / "cache"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SMELT_")}
         self.env["SMELT_CACHE_DIR"] = str(self.cache)
+        self.env["TSAN_OPTIONS"] = "atexit_sleep_ms=0:" + self.env.get("TSAN_OPTIONS", "")
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
             ours = f"log_path={folder}/sanitizer:exitcode={SANITIZER_EXIT_STATUS}:print_stacktrace=1"
-            self.env[name] = f"{ours}:{os.environ.get(name, '')}"
+            self.env[name] = f"{ours}:{self.env.get(name, '')}"
 
     def __call__(
         self, *arguments: object, status: int | None = 0, env: dict[str, str] | None = None, **options: Any
