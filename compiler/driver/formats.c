@@ -5,6 +5,7 @@
 #include "compiler/driver/recognize.h"
 #include "compiler/ir/text.h"
 #include "compiler/nn/nn.h"
+#include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
 
@@ -34,7 +35,8 @@ const FrontEnd front_ends[] = {
 const Dialect *const all_dialects[] = {
     &nn_dialect,
 
-    /* &tf_dialect, */
+    &tf_dialect,
+    &tf_saved_model_dialect,
 
     &tfl_dialect,
 };
@@ -49,9 +51,9 @@ static const struct {
     Op *(*read)(Context *context, const ModelSource *source);
     unsigned abilities;
 } readers[] = {
-    /* {"a SavedModel", tf_is_saved_model, NULL, tf_read_saved_model, PICKS_SIGNATURES}, */
+    {"a SavedModel", tf_is_saved_model, tf_is_saved_model_file, tf_read_saved_model, PICKS_SIGNATURES},
     {"MLIR text", NULL, is_mlir_text, read_mlir, 0},
-    /* {"a GraphDef", NULL, tf_is_graph_def, tf_read_graph_def, CUTS_GRAPH}, */
+    {"a GraphDef", NULL, tf_is_graph_def, tf_read_graph_def, CUTS_GRAPH},
 };
 
 /* Each gives its dialect's op names by index, and NULL past the last. */

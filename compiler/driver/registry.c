@@ -4,6 +4,7 @@
 
 #include "compiler/driver/driver.h"
 #include "compiler/passes/passes.h"
+#include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
 
@@ -15,6 +16,9 @@ const Pass *const all_passes[] = {
     &symbol_dce_pass,
 
     /* tf: variables */
+    &tf_optimize_global_tensors_pass,
+    &tf_decompose_resource_ops_pass,
+    &tf_freeze_global_tensors_pass,
 
     /* tf: conversion */
     &tf_shape_inference_pass,
@@ -38,7 +42,8 @@ const Pass *const all_passes[] = {
 
 const NamedPipeline named_pipelines[] = {
     {"tf-to-nn-pipeline", "Turn an imported TensorFlow model into nn",
-     "inline, symbol-dce, tf-to-nn"},
+     "inline, symbol-dce, tf-saved-model-optimize-global-tensors, func.func(tf-device-decompose-resource-ops), "
+     "tf-saved-model-freeze-global-tensors, tf-to-nn"},
 
     {"nn-optimize", "Optimise nn for any target",
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, fold-batch-norm, "

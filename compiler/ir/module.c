@@ -181,6 +181,10 @@ void op_visit_symbols(const Op *op, void (*visit)(void *user, const char *name),
 {
     for (int i = 0; i < op->attributes.count; i++)
         visit_symbols(op->attributes.items[i].value, visit, user);
+    for (Side side = INPUTS; op->ports && side <= OUTPUTS; side++)
+        for (size_t i = 0; i < op->ports->sides[side].count; i++)
+            visit_symbols(&(Attr){ATTR_DICTIONARY, .dictionary = op->ports->sides[side].items[i]}, visit,
+                          user);
 }
 
 const char *call_callee(const Op *call)

@@ -1,0 +1,274 @@
+#include "compiler/tf/read/checkpoint.h"
+
+#include <inttypes.h>
+
+#include "compiler/formats/crc32c.h"
+#include "compiler/tf/read/fields.h"
+#include "compiler/tf/read/values.h"
+
+/* The table:  block ... block  index block  footer
+ * A block:    entries, restart offsets, their count (4 bytes); then compression (1) and checksum (4).
+ * An entry:   three varints (bytes shared with the key before, other bytes, value bytes), key, value.
+ * The footer: the places of an unused block and of the index block, padding, the magic number. */
+enum { FOOTER_BYTES = 48, TRAILER_BYTES = 5, MAX_KEY_BYTES = 1 << 16 };
+#define TABLE_MAGIC UINT64_C(0xdb4775248b80fb57)
+
+/* A checksum is stored rotated and offset, since data that holds checksums sums badly. */
+static uint32_t mask_crc(uint32_t crc)
+{
+    return (crc >> 15 | crc << 17) + UINT32_C(0xa282ead8);
+}
+
+static uint64_t fixed_at(const char *data, size_t size)
+{
+    uint64_t value = 0;
+    protobuf_take_fixed(&(Text){data, size}, size, &value);
+    return value;
+}
+
+static bool take_bytes(Text *rest, uint64_t size, Text *bytes)
+{
+    if (size > rest->size)
+        return false;
+    *bytes = (Text){rest->data, size};
+    *rest = (Text){rest->data + size, rest->size - size};
+    return true;
+}
+
+static bool span_of(Text file, uint64_t offset, uint64_t size, Text *span)
+{
+    return take_bytes(&file, offset, span) && take_bytes(&file, size, span);
+}
+
+/* The entries of the block whose place stands at the front of `handle`. */
+static bool read_block(ProtobufFile *file, Text table, Text handle, Text *entries)
+{
+    uint64_t offset = 0, size = 0;
+    Text block;
+    if (!protobuf_take_varint(&handle, &offset) || !protobuf_take_varint(&handle, &size) || size < 4 ||
+        size > table.size || !span_of(table, offset, size + TRAILER_BYTES, &block))
+        return protobuf_corrupt(file, "a block lies outside the file");
+    if (mask_crc(crc32c(0, (Text){block.data, size + 1})) != fixed_at(block.data + size + 1, 4))
+        return protobuf_corrupt(file, "a block's checksum does not match");
+    if (block.data[size] != 0)
+        return protobuf_corrupt(file, "a block is compressed");
+    uint64_t restart_bytes = 4 * fixed_at(block.data + size - 4, 4) + 4;
+    if (restart_bytes > size)
+        return protobuf_corrupt(file, "a block is too short");
+    *entries = (Text){block.data, size - restart_bytes};
+    return true;
+}
+
+/* `key` holds the key before. */
+static bool take_entry(Checkpoint *checkpoint, Text *entries, Text *key, Text *value)
+{
+    uint64_t shared = 0, own = 0, size = 0;
+    Text ending;
+    if (!protobuf_take_varint(entries, &shared) || !protobuf_take_varint(entries, &own) ||
+        !protobuf_take_varint(entries, &size) || shared > key->size || shared > MAX_KEY_BYTES ||
+        !take_bytes(entries, own, &ending) || !take_bytes(entries, size, value))
+        return protobuf_corrupt(&checkpoint->index, "an entry lies outside its block");
+    char *whole = arena_allocate(checkpoint->context->arena, shared + own + 1, 1);
+    memcpy(whole, key->data, shared);
+    memcpy(whole + shared, ending.data, own);
+    *key = (Text){whole, shared + own};
+    return true;
+}
+
+static bool read_data_block(Checkpoint *checkpoint, Text table, Text handle)
+{
+    Arena *arena = checkpoint->context->arena;
+    Text entries = {0}, key = text_of(""), value = {0};
+    if (!read_block(&checkpoint->index, table, handle, &entries))
+        return false;
+    while (entries.size > 0) {
+        if (!take_entry(checkpoint, &entries, &key, &value))
+            return false;
+        void **slot = map_slot(arena, &checkpoint->entries, key);
+        if (*slot)
+            return protobuf_corrupt(&checkpoint->index, "a key occurs twice");
+        *slot = arena_copy(arena, &(Protobuf){&checkpoint->index, value}, sizeof(Protobuf));
+    }
+    return true;
+}
+
+static bool read_table(Checkpoint *checkpoint, Text table)
+{
+    if (table.size < FOOTER_BYTES || fixed_at(table.data + table.size - 8, 8) != TABLE_MAGIC)
+        return protobuf_corrupt(&checkpoint->index, "it does not end like a checkpoint's index");
+    Text footer = {table.data + table.size - FOOTER_BYTES, FOOTER_BYTES};
+    uint64_t unused = 0;
+    for (int i = 0; i < 2; i++)
+        protobuf_take_varint(&footer, &unused);
+    Text blocks = {0}, key = text_of(""), handle = {0};
+    if (!read_block(&checkpoint->index, table, footer, &blocks))
+        return false;
+    while (blocks.size > 0)
+        if (!take_entry(checkpoint, &blocks, &key, &handle) || !read_data_block(checkpoint, table, handle))
+            return false;
+    return true;
+}
+
+bool source_has_file(const ModelSource *source, const char *name)
+{
+    for (size_t i = 0; i < source->files.count; i++)
+        if (string_equal(source->files.items[i], name))
+            return true;
+    return false;
+}
+
+static bool read_file(Checkpoint *checkpoint, const char *name, Text *bytes)
+{
+    const ModelSource *source = checkpoint->source;
+    Diagnostics *diagnostics = checkpoint->context->diagnostics;
+    if (source_has_file(source, MODEL_FILE))
+        return report_error(diagnostics, NULL,
+                            "the weights of this SavedModel are in the checkpoint beside it; give the "
+                            "model's folder, not the file saved_model.pb");
+    if (!source_has_file(source, name))
+        return report_error(diagnostics, NULL,
+                            "the SavedModel's checkpoint is missing: there is no %s; copy the model's "
+                            "whole folder, with variables/",
+                            name);
+    return source->read(source->user, name, bytes);
+}
+
+static bool open_index(Checkpoint *checkpoint)
+{
+    Context *context = checkpoint->context;
+    if (failed(context) || checkpoint->shard_count > 0)
+        return !failed(context);
+    checkpoint->index = (ProtobufFile){context->diagnostics, "checkpoint (" CHECKPOINT_INDEX ")", false};
+    Text table = {0};
+    if (!read_file(checkpoint, CHECKPOINT_INDEX, &table) || !read_table(checkpoint, table))
+        return false;
+    const Protobuf *header = map_get(&checkpoint->entries, text_of(""));
+    checkpoint->shard_count = header ? protobuf_integer(*header, HEADER_SHARDS) : 0;
+    if (checkpoint->shard_count <= 0)
+        return protobuf_corrupt(&checkpoint->index, "it has no header");
+    if (protobuf_integer(*header, HEADER_BIG_ENDIAN))
+        return report_error(context->diagnostics, NULL,
+                            "the checkpoint is big-endian; save the model again on a little-endian machine");
+    return true;
+}
+
+bool checkpoint_has(Checkpoint *checkpoint, Text key)
+{
+    return open_index(checkpoint) && map_get(&checkpoint->entries, key);
+}
+
+typedef struct {
+    Text name; /* for messages */
+    Protobuf entry;
+    const char *file;
+    Text data;
+} Stored;
+
+static bool damaged(Checkpoint *checkpoint, const Stored *stored, const char *fault)
+{
+    return report_error(checkpoint->context->diagnostics, NULL,
+                        "truncated or corrupt checkpoint (%s): '%.*s' %s; copy or save the model again",
+                        stored->file, TEXT_ARGUMENTS(stored->name), fault);
+}
+
+static bool find_stored(Checkpoint *checkpoint, Text key, Stored *stored)
+{
+    Context *context = checkpoint->context;
+    if (!open_index(checkpoint))
+        return false;
+    const Protobuf *entry = map_get(&checkpoint->entries, key);
+    if (!entry || protobuf_count(*entry, ENTRY_SLICE) > 0)
+        return report_error(context->diagnostics, NULL,
+                            "the checkpoint does not hold '%.*s'%s; it seems to belong to another model",
+                            TEXT_ARGUMENTS(stored->name), entry ? " in one piece" : "");
+    stored->entry = *entry;
+    stored->file = string_format(context->arena, "variables/variables.data-%05" PRId64 "-of-%05" PRId64,
+                                 protobuf_integer(*entry, ENTRY_SHARD), checkpoint->shard_count);
+    Text *shard = map_get(&checkpoint->shards, text_of(stored->file));
+    if (!shard) {
+        shard = NEW(context->arena, Text);
+        if (!read_file(checkpoint, stored->file, shard))
+            return false;
+        *map_slot(context->arena, &checkpoint->shards, text_of(stored->file)) = shard;
+    }
+    return span_of(*shard, (uint64_t)protobuf_integer(*entry, ENTRY_OFFSET),
+                   (uint64_t)protobuf_integer(*entry, ENTRY_SIZE), &stored->data) ||
+           damaged(checkpoint, stored, "lies past the end of the file");
+}
+
+static bool verify_crc(Checkpoint *checkpoint, const Stored *stored, uint32_t crc)
+{
+    return mask_crc(crc) == protobuf_integer(stored->entry, ENTRY_CRC) ||
+           damaged(checkpoint, stored, "does not match its checksum");
+}
+
+/* A signed number that sorts as bytes: as many leading ones as it has bytes, all inverted if negative. */
+static void append_ordered(Buffer *key, int64_t value)
+{
+    uint64_t magnitude = (uint64_t)(value < 0 ? ~value : value);
+    int size = 1;
+    while (size < 8 && magnitude >> (7 * size - 1) != 0)
+        size++;
+    uint64_t bits = (uint64_t)value ^ ((UINT64_C(1) << size) - 1) << (7 * size);
+    while (size-- > 0)
+        buffer_append(key, &(uint8_t){(uint8_t)(bits >> (8 * size))}, 1);
+}
+
+/* A part is stored under: 0, the name, 0 1, the rank with its length, then each axis's start and size. */
+static Text slice_key(Arena *arena, Text name, Text slice)
+{
+    Text extents = slice, extent;
+    while (text_split(&slice, ' ', &extent))
+        extents = extent;
+    Buffer axes = {.arena = arena}, key = {.arena = arena};
+    char rank = 0;
+    for (; rank <= MAX_RANK && text_split(&extents, ':', &extent); rank++) {
+        int64_t bounds[2] = {0, -1}; /* "-" is the whole axis */
+        Text number;
+        for (int i = 0; i < 2 && !text_is(extent, "-") && text_split(&extent, ',', &number); i++)
+            text_to_integer(number, &bounds[i]);
+        append_ordered(&axes, bounds[0]);
+        append_ordered(&axes, bounds[1]);
+    }
+    buffer_append(&key, "", 1);
+    buffer_append(&key, name.data, name.size);
+    buffer_append(&key, (char[]){0, 1, 1, rank}, 4);
+    buffer_append(&key, buffer_string(&axes), axes.size);
+    return (Text){key.data, key.size};
+}
+
+const Constant *checkpoint_tensor(Checkpoint *checkpoint, Text key, Text slice)
+{
+    Context *context = checkpoint->context;
+    Stored stored = {.name = key};
+    /* A part that is the whole variable is stored as such. */
+    Text part = slice.size ? slice_key(context->arena, key, slice) : key;
+    bool whole = slice.size && !checkpoint_has(checkpoint, part);
+    if (!find_stored(checkpoint, whole ? key : part, &stored) ||
+        !verify_crc(checkpoint, &stored, crc32c(0, stored.data)))
+        return NULL;
+    const Type *type = tf_type(context, protobuf_integer(stored.entry, ENTRY_DTYPE),
+                               tf_read_shape(protobuf_message(stored.entry, ENTRY_SHAPE)));
+    const Constant *constant = failed(context) ? NULL : tf_view_data(context, type, stored.data);
+    if (!constant)
+        damaged(checkpoint, &stored, "does not have the size of its type");
+    return constant;
+}
+
+/* Stored as its length, a checksum of that, and its bytes. The entry's checksum takes the length as 4 bytes.
+ */
+Text checkpoint_string(Checkpoint *checkpoint, Text key)
+{
+    Stored stored = {.name = key};
+    if (!find_stored(checkpoint, key, &stored))
+        return (Text){0};
+    Text rest = stored.data;
+    uint64_t size = 0;
+    if (!protobuf_take_varint(&rest, &size) || rest.size < 4 || size != rest.size - 4) {
+        damaged(checkpoint, &stored, "does not have the length that it states");
+        return (Text){0};
+    }
+    uint32_t length = (uint32_t)size;
+    uint32_t crc = crc32c(crc32c(0, (Text){(const char *)&length, sizeof length}), rest);
+    return verify_crc(checkpoint, &stored, crc) ? (Text){rest.data + 4, size} : (Text){0};
+}
