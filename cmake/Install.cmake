@@ -2,7 +2,8 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/smelt)
 
-install(TARGETS smelt smelt_shared EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS smelt smeltd)
+install(TARGETS smelt_shared EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/client/lib/smelt.h TYPE INCLUDE)
 install(EXPORT smelt NAMESPACE smelt:: FILE smelt-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(smelt-config-version.cmake COMPATIBILITY AnyNewerVersion)
@@ -11,8 +12,6 @@ install(FILES ${PROJECT_BINARY_DIR}/smelt-config-version.cmake DESTINATION ${pac
 file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${CMAKE_CURRENT_LIST_DIR}/smelt.pc.in smelt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/smelt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-
-install(TARGETS smeltd)
 
 # An nng from outside the system may be in a folder that goes away with the checkout, so it is installed too,
 # with the TLS libraries beside it.
