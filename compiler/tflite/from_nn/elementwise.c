@@ -180,7 +180,7 @@ const Kernel elementwise_kernels[NN_OP_COUNT] = {
     [NN_DIV]       = {lower_arithmetic, TFL_DIV, F32 | I32, .emulated = I64, .emulate = emulate_division, .limits = {&broadcast_rank_5}},
     [NN_FLOOR_DIV] = {lower_directly, TFL_FLOOR_DIV, I32, .emulated = F32 | I64, .emulate = emulate_floor_div, .limits = {&broadcast_rank_4}},
     [NN_FLOOR_MOD] = {lower_directly, TFL_FLOOR_MOD, WIDE, .limits = {&broadcast_rank_4}},
-    [NN_POW]       = {lower_directly, TFL_POW, F32 | I32, .emulated = I64, .emulate = emulate_pow, .limits = {&broadcast_rank_4}},
+    [NN_POW]       = {lower_directly, TFL_POW, F32, .emulated = UP_TO_32_BITS | I64, .emulate = emulate_pow, .limits = {&broadcast_rank_4}},
     [NN_MAX]       = {lower_directly, TFL_MAXIMUM, COMMON, .limits = {&broadcast_rank_5}},
     [NN_MIN]       = {lower_directly, TFL_MINIMUM, COMMON, .limits = {&broadcast_rank_5}},
     [NN_ATAN2]     = {lower_atan2, .elements = F32, .max_rank = 8},

@@ -65,21 +65,22 @@ Value *emulate_division(Builder *b, Op *op)
     return nn_add(b, quotient, nn_cast(b, was_rounded_away, ELEMENT_I64));
 }
 
-/* By squaring. An exponent that is not a constant is taken to be below 64, as it is unless the result
- * overflows; for the bases 0, 1 and -1 the last bit and whether there is any other are what counts. */
+/* By squaring, with a step for each bit that the exponent may have. */
 static Value *power_by_bits(Builder *b, Value *base, Value *exponent)
 {
-    Value *parity = nn_binary_number(b, NN_FLOOR_MOD, exponent, 2);
-    Value *bits = nn_cast(b, nn_binary(b, NN_MIN, exponent, nn_add_number(b, parity, 62)), ELEMENT_I32);
+    uint64_t highest = element_info[exponent->type->element].highest;
     Value *one = nn_scalar_like(b, base, 1), *power = one;
-    for (int bit = 0; bit < 6; bit++) {
-        Value *digit = nn_binary_number(b, NN_FLOOR_MOD, nn_binary_number(b, NN_SHIFT_RIGHT, bits, bit), 2);
-        power = nn_mul(b, power, nn_select(b, nn_cast(b, digit, ELEMENT_BOOL), base, one));
+    for (uint64_t bit = 1; bit <= highest; bit *= 2) {
+        Value *low_bits =
+            2 * bit > highest ? exponent : nn_binary_number(b, NN_FLOOR_MOD, exponent, 2 * (double)bit);
+        Value *is_set = nn_binary_number(b, NN_GREATER_EQUAL, low_bits, (double)bit);
+        power = nn_mul(b, power, nn_select(b, is_set, base, one));
         base = nn_mul(b, base, base);
     }
     return power;
 }
 
+/* POW computes integers as doubles, so its results do not wrap. */
 Value *emulate_pow(Builder *b, Op *op)
 {
     Value *base = op->operands[0], *power = NULL;

@@ -61,7 +61,7 @@ static Value *matmul_at_rank_3(Builder *b, Op *op)
 static const Limit matmul_rank = {"its rank is above 5", multiplies_above_rank_5, matmul_at_rank_3};
 
 const Kernel matrix_kernels[NN_OP_COUNT] = {
-    [NN_DENSE] = {lower_dense, .elements = F32},
+    [NN_DENSE] = {lower_dense, .elements = F32, .limits = {&rows_rank_6}},
     [NN_MATMUL] = {lower_matmul, .elements = F32, .emulated = I32 | I64, .emulate = emulate_matmul,
                    .usage = USES_INTEGER_BITS, .limits = {&matmul_rank}},
 };

@@ -78,21 +78,10 @@ static bool is_unpadded(Context *context, const Op *op, int axis)
            pads.items[2 * axis + 1].is_known && pads.items[2 * axis + 1].number == 0;
 }
 
-/* MIRROR_PAD reflects only once. */
-static bool cannot_mirror(Context *context, const Op *op)
+static bool repeats_edge_or_wraps(Context *context, const Op *op)
 {
-    PadMode mode = mode_of(op);
-    Ints pads;
-    if (mode == PAD_CONSTANT)
-        return false;
-    if (mode == PAD_EDGE || mode == PAD_WRAP || !nn_known_ints(context, op->operands[PAD_SIZES], &pads))
-        return true;
-    for (int i = 0; i < pads.count; i++) {
-        int64_t size = type_dim(op->operands[PAD_INPUT]->type, i / 2);
-        if (size != DYNAMIC && pads.items[i] > 0 && pads.items[i] > size - (mode == PAD_REFLECT))
-            return true;
-    }
-    return false;
+    (void)context;
+    return mode_of(op) == PAD_EDGE || mode_of(op) == PAD_WRAP;
 }
 
 /* The cell of an axis of that size whose value each of the cells, which may lie outside it, repeats. */
@@ -101,12 +90,7 @@ static Value *source_cells(Builder *b, PadMode mode, Value *cells, Value *size)
     if (mode == PAD_WRAP)
         return nn_binary(b, NN_FLOOR_MOD, cells, size);
     Value *last = nn_add_number(b, size, -1);
-    if (mode == PAD_EDGE)
-        return nn_binary(b, NN_MIN, nn_binary_number(b, NN_MAX, cells, 0), last);
-    Value *turn = nn_add(b, last, mode == PAD_REFLECT ? last : size);
-    Value *period = mode == PAD_REFLECT ? nn_binary_number(b, NN_MAX, turn, 1) : nn_add_number(b, turn, 1);
-    Value *phase = nn_binary(b, NN_FLOOR_MOD, cells, period);
-    return nn_binary(b, NN_MIN, phase, nn_sub(b, turn, phase));
+    return nn_binary(b, NN_MIN, nn_binary_number(b, NN_MAX, cells, 0), last);
 }
 
 static Value *pad_by_gather(Builder *b, Op *op)
@@ -147,7 +131,7 @@ static Value *pad_axis_by_axis(Builder *b, Op *op)
 }
 
 static const Limit pad_sign = {"its pads may be negative", may_crop, crop_first};
-static const Limit pad_mode = {"TFLite has no such padding", cannot_mirror, pad_by_gather};
+static const Limit pad_mode = {"TFLite has no such padding", repeats_edge_or_wraps, pad_by_gather};
 static const Limit pad_rank = {"its rank is above 5", pads_above_rank_5, pad_axis_by_axis};
 
 const Kernel pad_kernels[NN_OP_COUNT] = {

@@ -89,13 +89,14 @@ static bool narrow_sizes(Builder *b, Op *op, const Kernel *kernel)
     return changed;
 }
 
-/* The steps of a decomposition would each round to 16 bits, so it is done in 32. */
+/* The steps of a decomposition would each round to 16 bits, so it is done in 32, unless it is about the bits.
+ */
 static bool decompose(Builder *b, Op *op)
 {
     static const Kernel all_data = {0};
     if (!op->info->decompose || !op->operand_count)
         return false;
-    if (next_wider[op->operands[0]->type->element] == ELEMENT_F32)
+    if (next_wider[op->operands[0]->type->element] == ELEMENT_F32 && !nn_is(op, NN_NEXT_AFTER))
         return compute_in(b, op, &all_data, ELEMENT_F32);
     return rewrite_decompose(b, op);
 }

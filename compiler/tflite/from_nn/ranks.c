@@ -1,6 +1,6 @@
 #include "compiler/tflite/from_nn/ranks.h"
 
-enum { MAX_ELEMENTWISE_OPERANDS = 3, MAX_TRANSPOSE_RANK = 6 };
+enum { MAX_OPERANDS = 3, MAX_TRANSPOSE_RANK = 6 };
 
 Value *fold_around(Builder *b, Value *x, int axis)
 {
@@ -115,7 +115,7 @@ static Value *broadcast_at_lower_rank(Builder *b, Op *op)
 {
     int rank = value_rank(op->results[0]);
     Shape runs = broadcast_runs(b->context, op);
-    Value *sizes[MAX_RANK], *operands[MAX_ELEMENTWISE_OPERANDS];
+    Value *sizes[MAX_RANK], *operands[MAX_OPERANDS];
     for (int axis = 0; axis < rank; axis++)
         sizes[axis] = broadcast_size(b, op_operands(op), axis - rank);
     Value *shape = nn_concat(b, (Values){sizes, rank}, 0);
@@ -183,10 +183,24 @@ static Value *transpose_at_lower_rank(Builder *b, Op *op)
     return nn_reshape_to(b, transposed, (Values){sizes, rank});
 }
 
-static bool transposes_above_6(Context *context, const Op *op)
+static bool is_above_rank_6(Context *context, const Op *op)
 {
     (void)context;
     return value_rank(op->results[0]) > MAX_TRANSPOSE_RANK;
 }
 
-const Limit transpose_rank_6 = {"its rank is above 6", transposes_above_6, transpose_at_lower_rank};
+const Limit transpose_rank_6 = {"its rank is above 6", is_above_rank_6, transpose_at_lower_rank};
+
+static Value *on_matrix(Builder *b, Op *op)
+{
+    Value *x = op->operands[0], *operands[MAX_OPERANDS];
+    int last = value_rank(x) - 1;
+    memcpy(operands, op->operands, (size_t)op->operand_count * sizeof *operands);
+    operands[0] = merge_axes(b, x, last + 1, &SHAPE(last, last + 1));
+    Attrs attributes = ATTRS({"axis", op_attr(op, "axis") ? attr_int(b->context, 1) : NULL});
+    Value *rows = nn_op(b, nn_code(op), (Values){operands, op->operand_count}, attributes);
+    Value *leading = nn_sizes(b, x, 0, last);
+    return nn_reshape_to(b, rows, VALUES(leading, nn_size(b, rows, 1)));
+}
+
+const Limit rows_rank_6 = {"its rank is above 6", is_above_rank_6, on_matrix};

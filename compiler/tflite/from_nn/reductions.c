@@ -1,5 +1,6 @@
 /* Reductions, scans and normalisations. */
 #include "compiler/tflite/from_nn/emit.h"
+#include "compiler/tflite/from_nn/ranks.h"
 
 /* L2_NORMALIZATION divides by max(norm, 1e-6), and has no option for that. */
 #define L2_EPSILON 1e-12F
@@ -95,7 +96,7 @@ const Kernel reduction_kernels[NN_OP_COUNT] = {
     [NN_ARG_MIN]     = {lower_arg, TFL_ARG_MIN, F32 | I32 | I8 | U8 | BOOL, .emulated = I64, .emulate = emulate_arg},
     [NN_CUMSUM]      = {lower_cumsum, .elements = WIDE, .usage = USES_INTEGER_BITS},
 
-    [NN_SOFTMAX]      = {lower_softmax, .elements = F32, .limits = {&last_axis}},
+    [NN_SOFTMAX]      = {lower_softmax, .elements = F32, .limits = {&last_axis, &rows_rank_6}},
     [NN_LOG_SOFTMAX]  = {lower_directly, TFL_LOG_SOFTMAX, F32, .limits = {&last_axis}},
     [NN_L2_NORMALIZE] = {lower_directly, TFL_L2_NORMALIZATION, F32, .max_rank = 4, .limits = {&l2_form}},
     [NN_LRN]          = {lower_lrn, .elements = F32, .limits = {&lrn_form}},
