@@ -38,6 +38,7 @@ const Pass *const all_passes[] = {
     &tfl_prepare_pass,
     &nn_to_tfl_pass,
     &tfl_fuse_activations_pass,
+    &tfl_protect_views_pass,
 };
 
 const NamedPipeline named_pipelines[] = {
@@ -52,7 +53,7 @@ const NamedPipeline named_pipelines[] = {
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
      "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, constant-fold, cse), "
-     "nn-to-tfl, func.func(tfl-fuse-activations, cse)"},
+     "nn-to-tfl, func.func(tfl-fuse-activations, cse, tfl-protect-views)"},
 };
 /* clang-format on */
 

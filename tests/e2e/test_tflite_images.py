@@ -68,7 +68,10 @@ WINDOWS = {
     "stride_above_window": ([2, 2, 1], {"padding": "same", "strides": [4, 3, 2]}),
     "dilated": ([3, 2, 2], {"dilations": [2, 3, 1]}),
     "dilated_same": ([3, 2, 2], {"dilations": [2, 3, 2], "padding": "same"}),
-    "dilated_strided": ([3, 2, 2], {"dilations": [2, 3, 2], "strides": [3, 2, 2], "pads": [1, 2, 0, 1, 1, 1]}),
+    "dilated_strided": (
+        [3, 2, 2],
+        {"dilations": [2, 3, 2], "strides": [3, 2, 2], "pads": [1, 2, 0, 1, 1, 1]},
+    ),
     "dilated_strided_same": ([3, 3, 2], {"dilations": [2, 2, 3], "strides": [2, 3, 2], "padding": "same"}),
 }
 POOL_WINDOWS = WINDOWS | {
@@ -104,7 +107,9 @@ def test_conv(check, rank, groups, name):
         return result
 
     constants = [Constant(data(8, *window.sizes, 4 // groups)), Constant(data(8))]
-    check("conv", reference, *[[x, *constants] for x in window.samples(4)], groups=groups, **window.attributes)
+    check(
+        "conv", reference, *[[x, *constants] for x in window.samples(4)], groups=groups, **window.attributes
+    )
 
 
 @pytest.mark.parametrize(("rank", "groups"), [(1, 1), (2, 1), (2, 2), (2, 4), (3, 1), (3, 2)])
@@ -112,7 +117,9 @@ def test_conv_with_computed_weights(check, rank, groups):
     def reference(x, weights, bias):
         return mix_channels(x, weights.reshape(8, -1), groups) + bias
 
-    operands = [[data(n, *[3] * rank, 4), data(8, *[1] * rank, 4 // groups, seed=n), data(8, seed=n)] for n in (1, 2)]
+    operands = [
+        [data(n, *[3] * rank, 4), data(8, *[1] * rank, 4 // groups, seed=n), data(8, seed=n)] for n in (1, 2)
+    ]
     check("conv", reference, *operands, groups=groups)
 
 
@@ -172,7 +179,9 @@ def resize_axis(x, axis, size, mode, coordinates, rounding):
 
 @pytest.mark.parametrize("axes", [[1, 2], [1], [2]])
 @pytest.mark.parametrize("coordinates", ["half_pixel", "asymmetric", "align_corners"])
-@pytest.mark.parametrize(("mode", "rounding"), [("linear", "floor"), ("nearest", "floor"), ("nearest", "half_up")])
+@pytest.mark.parametrize(
+    ("mode", "rounding"), [("linear", "floor"), ("nearest", "floor"), ("nearest", "half_up")]
+)
 def test_resize(check, mode, rounding, coordinates, axes):
     def reference(x, sizes):
         for axis, size in zip(axes, sizes, strict=True):
@@ -188,7 +197,9 @@ def test_resize(check, mode, rounding, coordinates, axes):
         assert ops == ["RESIZE_BILINEAR" if mode == "linear" else "RESIZE_NEAREST_NEIGHBOR"]
 
 
-@pytest.mark.parametrize(("block", "rest"), [([2], (3,)), ([2, 3], (2,)), ([2], (2, 3)), ([2, 3], ()), ([2, 3, 2], (2,))])
+@pytest.mark.parametrize(
+    ("block", "rest"), [([2], (3,)), ([2, 3], (2,)), ([2], (2, 3)), ([2, 3], ()), ([2, 3, 2], (2,))]
+)
 def test_space_to_batch_and_back(check, block, rest):
     pads = [[1, 1], [0, 2], [2, 0]][: len(block)]
 

@@ -70,7 +70,9 @@ def attribute(value: Any) -> str:
     return f"{value:.9e} : f32" if isinstance(value, float) else json.dumps(value)
 
 
-def module_text(op: str, attributes: dict[str, Any], samples: list[list[Any]], results: list[list[Array]]) -> str:
+def module_text(
+    op: str, attributes: dict[str, Any], samples: list[list[Any]], results: list[list[Array]]
+) -> str:
     arguments, lines, types = [], [], []
     for index, operands in enumerate(zip(*samples, strict=True)):
         first = operands[0]
@@ -125,7 +127,9 @@ class OpChecker:
                     assert_close(np.asarray(outputs[f"result{i}"]), expected, label)
         return model.ops
 
-    def __call__(self, op: str, reference: Callable[..., Any], *samples: list[Any], **attributes: Any) -> list[str]:
+    def __call__(
+        self, op: str, reference: Callable[..., Any], *samples: list[Any], **attributes: Any
+    ) -> list[str]:
         """Checks all samples on one artifact, then the first on a static one, whose operators it returns."""
         if len(samples) > 1:
             self._check(op, reference, list(samples), attributes)

@@ -186,7 +186,7 @@ static Value *transpose_at_lower_rank(Builder *b, Op *op)
 static bool is_above_rank_6(Context *context, const Op *op)
 {
     (void)context;
-    return value_rank(op->results[0]) > MAX_TRANSPOSE_RANK;
+    return value_rank(op->operands[0]) > 6;
 }
 
 const Limit transpose_rank_6 = {"its rank is above 6", is_above_rank_6, transpose_at_lower_rank};
@@ -203,4 +203,31 @@ static Value *on_matrix(Builder *b, Op *op)
     return nn_reshape_to(b, rows, VALUES(leading, nn_size(b, rows, 1)));
 }
 
-const Limit rows_rank_6 = {"its rank is above 6", is_above_rank_6, on_matrix};
+static Value *reduce_axis_by_axis(Builder *b, Op *op)
+{
+    Value *x = op->operands[0];
+    Ints axes = op_ints(op, "axes");
+    for (int i = 0; i < axes.count; i++) {
+        Value *reduced = nn_reduce(b, nn_code(op), fold_around(b, x, (int)axes.items[i]), INTS(1), true);
+        x = unfold_around(b, reduced, x, (int)axes.items[i]);
+    }
+    return op_bool(op, "keep_dims") ? x : nn_squeeze(b, x, axes);
+}
+
+static Value *concat_at_rank_3(Builder *b, Op *op)
+{
+    int axis = (int)op_int(op, "axis");
+    Value **parts = NEW_ARRAY(b->context->arena, Value *, op->operand_count);
+    for (int i = 0; i < op->operand_count; i++)
+        parts[i] = fold_around(b, op->operands[i], axis);
+    return unfold_around(b, nn_concat(b, (Values){parts, op->operand_count}, 1), op->operands[0], axis);
+}
+
+static bool is_float_above_rank_6(Context *context, const Op *op)
+{
+    return type_is_float(op->operands[0]->type) && is_above_rank_6(context, op);
+}
+
+const Limit rows_rank_6 = {"its rank is above 6", is_float_above_rank_6, on_matrix};
+const Limit reduction_rank_6 = {"its rank is above 6", is_float_above_rank_6, reduce_axis_by_axis};
+const Limit concat_rank_6 = {"its rank is above 6", is_float_above_rank_6, concat_at_rank_3};

@@ -14,5 +14,6 @@ Value *broadcast_size(Builder *b, Values operands, int axis);
 /* For elementwise ops whose kernels broadcast at up to that rank. */
 extern const Limit broadcast_rank_4, broadcast_rank_5, broadcast_rank_6;
 extern const Limit transpose_rank_6;
-/* For ops that work on each row of their first operand. Above rank 6, XNNPACK takes them and then fails. */
-extern const Limit rows_rank_6;
+/* XNNPACK takes some float ops above rank 6, and then fails. These are for ops on each row of their first
+ * operand, for reductions, and for concat. */
+extern const Limit rows_rank_6, reduction_rank_6, concat_rank_6;

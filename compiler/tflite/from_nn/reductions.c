@@ -87,11 +87,11 @@ static const Limit lrn_form = {"it is not of rank 4 with a centred window", is_o
 
 /* clang-format off */
 const Kernel reduction_kernels[NN_OP_COUNT] = {
-    [NN_REDUCE_SUM]  = {lower_reduction, TFL_SUM, WIDE, .usage = USES_INTEGER_BITS},
+    [NN_REDUCE_SUM]  = {lower_reduction, TFL_SUM, WIDE, .usage = USES_INTEGER_BITS, .limits = {&reduction_rank_6}},
     [NN_REDUCE_PROD] = {lower_reduction, TFL_REDUCE_PROD, WIDE, .usage = USES_INTEGER_BITS},
-    [NN_REDUCE_MEAN] = {lower_reduction, TFL_MEAN, .elements = F32 | I32},
-    [NN_REDUCE_MAX]  = {lower_reduction, TFL_REDUCE_MAX, .elements = COMMON | BOOL},
-    [NN_REDUCE_MIN]  = {lower_reduction, TFL_REDUCE_MIN, .elements = COMMON | BOOL},
+    [NN_REDUCE_MEAN] = {lower_reduction, TFL_MEAN, F32 | I32, .limits = {&reduction_rank_6}},
+    [NN_REDUCE_MAX]  = {lower_reduction, TFL_REDUCE_MAX, COMMON | BOOL, .limits = {&reduction_rank_6}},
+    [NN_REDUCE_MIN]  = {lower_reduction, TFL_REDUCE_MIN, COMMON | BOOL, .limits = {&reduction_rank_6}},
     [NN_ARG_MAX]     = {lower_arg, TFL_ARG_MAX, F32 | I32 | I8 | U8 | BOOL, .emulated = I64, .emulate = emulate_arg},
     [NN_ARG_MIN]     = {lower_arg, TFL_ARG_MIN, F32 | I32 | I8 | U8 | BOOL, .emulated = I64, .emulate = emulate_arg},
     [NN_CUMSUM]      = {lower_cumsum, .elements = WIDE, .usage = USES_INTEGER_BITS},

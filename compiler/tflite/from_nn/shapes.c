@@ -124,7 +124,7 @@ const Kernel shape_kernels[NN_OP_COUNT] = {
     [NN_TRANSPOSE]   = {lower_transpose, .elements = COMMON | BOOL, .usage = USES_BITS, .limits = {&transpose_rank_6}},
     [NN_BROADCAST]   = {lower_broadcast, TFL_BROADCAST_TO, COMMON | BOOL, .usage = USES_BITS, .sizes = OPERAND(1), .max_rank = 8},
     [NN_TILE]        = {lower_repetition, TFL_TILE, WIDE | BOOL | I8 | U8, .usage = USES_BITS, .sizes = OPERAND(1)},
-    [NN_CONCAT]      = {lower_concat, .elements = COMMON | BOOL | U32, .usage = USES_BITS},
+    [NN_CONCAT]      = {lower_concat, .elements = COMMON | BOOL | U32, .usage = USES_BITS, .limits = {&concat_rank_6}},
     [NN_STACK]       = {lower_stack, .elements = COMMON | U32, .usage = USES_BITS},
     [NN_REVERSE]     = {lower_reverse, .elements = COMMON | BOOL, .usage = USES_BITS, .max_rank = 8},
 };

@@ -233,7 +233,7 @@ static const Limit slice_bounds = {"its computed bounds do not cover every axis"
 const Kernel slice_kernels[NN_OP_COUNT] = {
     [NN_SLICE]        = {lower_slice, .elements = COMMON | BOOL | U32, .usage = USES_BITS,
                          .sizes = OPERAND(SLICE_STARTS) | OPERAND(SLICE_ENDS), .limits = {&slice_rank, &slice_bounds}},
-    [NN_SPLIT]        = {lower_split, .elements = COMMON, .usage = USES_BITS},
+    [NN_SPLIT]        = {lower_split, .elements = COMMON, .usage = USES_BITS, .max_rank = 6},
     [NN_UPDATE_SLICE] = {lower_update_slice, TFL_DYNAMIC_UPDATE_SLICE, WIDE | BOOL | I8, .usage = USES_BITS,
                          .sizes = OPERAND(2), .max_rank = 8},
 };
