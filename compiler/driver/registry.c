@@ -48,8 +48,8 @@ const NamedPipeline named_pipelines[] = {
 
     {"nn-optimize", "Optimise nn for any target",
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, fold-batch-norm, "
-     "canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, canonicalize, "
-     "constant-fold, cse)"},
+     "canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, constant-fold, "
+     "canonicalize, constant-fold, cse)"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
      "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, constant-fold, cse), "

@@ -70,10 +70,27 @@ static Value *sum_over_inputs(Builder *b, Value *weights)
     return nn_reduce(b, NN_REDUCE_SUM, weights, ints_of_shape(&axes), false);
 }
 
+/* The step that made the layer's input. It may also scale a factor of it, as in a gate x * (g / 6): then
+ * `other` is the other factor. */
+static bool match_step_before(Context *context, const Op *layer, Step *step, Value **other)
+{
+    Value *input = layer->operands[CONV_INPUT];
+    if (match_sole_step(context, input, step))
+        return true;
+    Op *product = sole_producer(input, NN_MUL);
+    for (int i = 0; product && i < 2; i++) {
+        *other = product->operands[1 - i];
+        if (match_sole_step(context, product->operands[i], step) && step->scales)
+            return true;
+    }
+    return false;
+}
+
 static bool fold_before_layer(Builder *b, Op *layer)
 {
     Step step;
-    if (!match_sole_step(b->context, layer->operands[CONV_INPUT], &step) || !is_wide_float(step.input))
+    Value *other = NULL;
+    if (!match_step_before(b->context, layer, &step, &other) || !is_wide_float(step.input))
         return false;
     Value *weights = layer->operands[CONV_FILTER], *bias = layer->operands[CONV_BIAS];
     if (!is_per_channel(step.constant))
@@ -91,7 +108,9 @@ static bool fold_before_layer(Builder *b, Op *layer)
         weights = step_apply(b, &step, weights, constant);
     else
         bias = step_apply(b, &step, bias, sum_over_inputs(b, nn_mul(b, weights, constant)));
-    return rewrite_replace(b, layer, layer_with(b, layer, step.input, weights, bias));
+    b->source = value_source(layer->operands[CONV_INPUT]);
+    Value *input = other ? nn_mul(b, other, step.input) : step.input;
+    return rewrite_replace(b, layer, layer_with(b, layer, input, weights, bias));
 }
 
 static const Pattern patterns[] = {

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from numpy.lib.stride_tricks import sliding_window_view
 
 Array = npt.NDArray[Any]
 MOST_ELEMENTS = 2000
@@ -45,7 +46,7 @@ class Value:
 
 
 def convolve(x: Array, weights: Array, bias: Array) -> Array:
-    windows = np.lib.stride_tricks.sliding_window_view(x, weights.shape[1:3], (1, 2))
+    windows = sliding_window_view(sliding_window_view(x, weights.shape[1], 1), weights.shape[2], 2)
     result: Array = np.einsum("nhwikl,okli->nhwo", windows, weights) + bias
     return result
 

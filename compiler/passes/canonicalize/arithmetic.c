@@ -21,14 +21,40 @@ static bool has_right_operand(Context *context, const Op *op, double number)
            spans(context, op->operands[0], op->operands[1]);
 }
 
+/* The sizes to which the operand broadcasts the other one, if it is filled with that number; else NULL. */
+static Value *sizes_of_fill(Builder *b, Value *operand, Value *other, double number)
+{
+    Op *broadcast = nn_producer(operand, NN_BROADCAST);
+    if (is_constant(b->context, other) ||
+        !is_filled_with(b->context, broadcast ? broadcast->operands[0] : operand, number) ||
+        !spans(b->context, operand, other))
+        return NULL;
+    return broadcast ? broadcast->operands[1] : nn_shape(b, operand);
+}
+
+static bool drop_neutral(Builder *b, Op *op, double neutral)
+{
+    if (has_right_operand(b->context, op, neutral))
+        return rewrite_replace(b, op, op->operands[0]);
+    /* One that only broadcasts leaves that to the next op. */
+    if (!is_elementwise(sole_user(op->results[0])))
+        return false;
+    for (int i = op->info->traits & COMMUTATIVE ? 0 : 1; i < 2; i++) {
+        Value *sizes = sizes_of_fill(b, op->operands[i], op->operands[1 - i], neutral);
+        if (sizes)
+            return rewrite_replace(b, op, nn_broadcast(b, op->operands[1 - i], sizes));
+    }
+    return false;
+}
+
 static bool drop_zero(Builder *b, Op *op)
 {
-    return has_right_operand(b->context, op, 0) && rewrite_replace(b, op, op->operands[0]);
+    return drop_neutral(b, op, 0);
 }
 
 static bool drop_one(Builder *b, Op *op)
 {
-    return has_right_operand(b->context, op, 1) && rewrite_replace(b, op, op->operands[0]);
+    return drop_neutral(b, op, 1);
 }
 
 static bool drop_true(Builder *b, Op *op)

@@ -53,7 +53,7 @@ static bool dense_between_views(Builder *b, Op *outer)
 {
     Op *dense = sole_producer(outer->operands[0], NN_DENSE);
     Op *inner = dense ? dense->operands[CONV_INPUT]->producer : NULL;
-    if (!is_view(inner))
+    if (!inner || !is_view(inner))
         return false;
     Value *x = inner->operands[0];
     int64_t width = type_dim(x->type, -1);

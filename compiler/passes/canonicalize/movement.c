@@ -115,6 +115,34 @@ static bool merge_slices(Builder *b, Op *op)
     return rewrite_replace(b, op, build_cuts(b, inner->operands[0], cuts));
 }
 
+/* A slice along a concat's or stack's axis that takes whole parts joins just those. */
+static bool slice_of_join(Builder *b, Op *op)
+{
+    Op *join = op->operands[0]->producer;
+    Cut cuts[MAX_RANK];
+    if (!join || !(nn_is(join, NN_CONCAT) || nn_is(join, NN_STACK)) ||
+        !ints_equal(op_ints(op, "axes"), INTS(op_int(join, "axis"))) || !match_cuts(b->context, op, cuts))
+        return false;
+    int64_t axis = op_int(join, "axis"), total = type_dim(join->results[0]->type, axis), position = 0;
+    const Cut *cut = &cuts[axis];
+    if (cut->is_whole || !counts_from_the_front(cut) || total == DYNAMIC)
+        return false;
+    for (int i = 0, first = -1; i < join->operand_count && position < cut->end; i++) {
+        int64_t size = nn_is(join, NN_STACK) ? 1 : type_dim(join->operands[i]->type, axis);
+        if (size == DYNAMIC)
+            return false;
+        first = position == cut->start ? i : first;
+        position += size;
+        bool ends_here = position == cut->end || position == total;
+        if (first < 0 || !ends_here || position > cut->end)
+            continue;
+        if (i > first && !value_has_one_use(join->results[0]))
+            return rewrite_decline("the parts would be joined twice");
+        return rewrite_replace(b, op, nn_op_like(b, join, (Values){join->operands + first, i + 1 - first}));
+    }
+    return false;
+}
+
 static bool drop_empty_parts(Builder *b, Op *op)
 {
     int64_t axis = op_int(op, "axis");
@@ -211,6 +239,7 @@ static const Pattern patterns[] = {
     {"tile-once", ROOT(NN_TILE), drop_single_tile},
     {"drop-whole-axes", ROOT(NN_SLICE), drop_whole_axes},
     {"merge-slices", ROOT(NN_SLICE), merge_slices},
+    {"slice-of-join", ROOT(NN_SLICE), slice_of_join},
     {"drop-empty-parts", ROOT(NN_CONCAT), drop_empty_parts},
     {"join-what-was-split", ROOT(NN_CONCAT), join_what_was_split},
     {"simplify-stack", ROOT(NN_STACK), simplify_stack},

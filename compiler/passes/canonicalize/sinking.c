@@ -144,8 +144,8 @@ static bool hoist_above_pad(Builder *b, Op *op)
 {
     Op *pad = nn_producer(op->operands[0], NN_PAD);
     Ints pads, axes = op_ints(op, "axes");
-    if (!pad || !all_users(pad->results[0], is_expand_dims) || op_choice(pad, "mode") != PAD_CONSTANT ||
-        value_rank(op->results[0]) > MAX_SUNK_RANK || !nn_known_ints(b->context, pad->operands[1], &pads))
+    if (!pad || !all_users(pad->results[0], is_expand_dims) || value_rank(op->results[0]) > MAX_SUNK_RANK ||
+        !nn_known_ints(b->context, pad->operands[1], &pads))
         return false;
     int rank = value_rank(op->results[0]);
     int64_t widened[MAX_SUNK_RANK][2] = {0};

@@ -102,8 +102,33 @@ static bool rebuild_sizes(Builder *b, Op *op)
     return rewrite_replace(b, op, plan.count == 1 ? parts[0] : nn_concat(b, (Values){parts, plan.count}, 0));
 }
 
+/* stack(height * 2, width * 3) = stack(height, width) * [2, 3] */
+static bool compute_sizes_together(Builder *b, Op *op)
+{
+    const Op *first = op->operands[0]->producer;
+    if (op->operand_count < 2 || op->operand_count > MAX_RANK ||
+        type_count(op->results[0]->type) != op->operand_count || !type_is_integer(op->results[0]->type) ||
+        !is_elementwise(first) || first->operand_count != 2)
+        return false;
+    Value *sides[2][MAX_RANK];
+    for (int i = 0; i < op->operand_count; i++) {
+        const Op *part = sole_producer(op->operands[i], nn_code(first));
+        if (!part || type_count(op->operands[i]->type) != 1 ||
+            part->operands[0]->type != op->operands[i]->type ||
+            part->operands[1]->type != op->operands[i]->type || !is_constant(b->context, part->operands[1]))
+            return false;
+        sides[0][i] = part->operands[0];
+        sides[1][i] = part->operands[1];
+    }
+    Value *left = nn_op_like(b, op, (Values){sides[0], op->operand_count});
+    Value *right = nn_op_like(b, op, (Values){sides[1], op->operand_count});
+    return rewrite_replace(b, op, nn_binary(b, nn_code(first), left, right));
+}
+
 static const Pattern patterns[] = {
     {"rebuild-sizes", NULL, rebuild_sizes},
+    {"stack-of-size-arithmetic", ROOT(NN_STACK), compute_sizes_together},
+    {"concat-of-size-arithmetic", ROOT(NN_CONCAT), compute_sizes_together},
 };
 
 const Patterns size_patterns = PATTERNS(patterns);

@@ -19,12 +19,12 @@ static bool collect_factors(Context *context, Value *value, int depth, Product *
     bool opens =
         depth < MAX_DEPTH && (depth == 0 || value_has_one_use(value)) && !is_constant(context, value);
     Op *op = opens ? value->producer : NULL;
-    if (nn_is(op, NN_MUL))
+    if (op && nn_is(op, NN_MUL))
         return collect_factors(context, op->operands[0], depth + 1, product) &&
                collect_factors(context, op->operands[1], depth + 1, product);
     number = -1;
-    if (nn_is(op, NN_NEG) ||
-        (nn_is(op, NN_DIV) && match_scalar(context, op->operands[1], &number) && number != 0)) {
+    if (op && (nn_is(op, NN_NEG) ||
+               (nn_is(op, NN_DIV) && match_scalar(context, op->operands[1], &number) && number != 0))) {
         product->coefficient /= number;
         return collect_factors(context, op->operands[0], depth + 1, product);
     }

@@ -70,7 +70,9 @@ static bool trace_slice(Context *context, const Op *slice, Term *term)
 static bool trace_op(Context *context, Term *term)
 {
     Op *op = term->tensor->producer;
-    for (int i = 0; op && i < op->operand_count; i++)
+    if (!op)
+        return false;
+    for (int i = 0; i < op->operand_count; i++)
         if (type_count(op->operands[i]->type) <= 0)
             return false;
     if (is_view(op)) {

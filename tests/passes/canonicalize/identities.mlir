@@ -81,6 +81,18 @@ func.func @broadcast_operand(%x: tensor<?x3xf32>, %z: tensor<3xf32>) -> tensor<?
   return %y : tensor<?x3xf32>
 }
 
+// CHECK-LABEL: func.func @mask_filled_with_true(
+// CHECK: "nn.select"(%arg1, %arg0, %{{[^,]*}})
+func.func @mask_filled_with_true(%x: tensor<?x3xf32>, %mask: tensor<3xi1>) -> tensor<?x3xf32> {
+  %yes = "nn.constant"() {value = dense<true> : tensor<i1>} : () -> tensor<i1>
+  %zero = "nn.constant"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
+  %s = "nn.shape"(%x) : (tensor<?x3xf32>) -> tensor<2xi32>
+  %all = "nn.broadcast"(%yes, %s) : (tensor<i1>, tensor<2xi32>) -> tensor<?x3xi1>
+  %m = "nn.and"(%all, %mask) : (tensor<?x3xi1>, tensor<3xi1>) -> tensor<?x3xi1>
+  %y = "nn.select"(%m, %x, %zero) : (tensor<?x3xi1>, tensor<?x3xf32>, tensor<f32>) -> tensor<?x3xf32>
+  return %y : tensor<?x3xf32>
+}
+
 // CHECK-LABEL: func.func @splat_operand(
 // CHECK: "nn.add"(%arg0, %{{[^,]*}}) : (tensor<8x8xf32>, tensor<f32>)
 func.func @splat_operand(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {

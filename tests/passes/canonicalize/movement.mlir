@@ -65,6 +65,30 @@ func.func @slice_may_cut(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }
 
+// CHECK-LABEL: func.func @slice_takes_whole_parts(
+// CHECK: "nn.concat"(%arg1, %arg2)
+func.func @slice_takes_whole_parts(%a: tensor<1xf32>, %b: tensor<2xf32>, %c: tensor<3xf32>, %d: tensor<4xf32>) -> tensor<5xf32> {
+  %one = "nn.constant"() {value = dense<[1]> : tensor<1xi32>} : () -> tensor<1xi32>
+  %six = "nn.constant"() {value = dense<[6]> : tensor<1xi32>} : () -> tensor<1xi32>
+  %j = "nn.concat"(%a, %b, %c, %d) {axis = 0}
+      : (tensor<1xf32>, tensor<2xf32>, tensor<3xf32>, tensor<4xf32>) -> tensor<10xf32>
+  %y = "nn.slice"(%j, %one, %six) {axes = [0]}
+      : (tensor<10xf32>, tensor<1xi32>, tensor<1xi32>) -> tensor<5xf32>
+  return %y : tensor<5xf32>
+}
+
+// CHECK-LABEL: func.func @slice_cuts_a_part(
+// CHECK: %[[J:.*]] = "nn.concat"(%arg0, %arg1, %arg2)
+// CHECK: "nn.slice"(%[[J]], %{{[^,]*}}, %{{[^,]*}})
+func.func @slice_cuts_a_part(%a: tensor<1xf32>, %b: tensor<2xf32>, %c: tensor<3xf32>) -> tensor<4xf32> {
+  %one = "nn.constant"() {value = dense<[1]> : tensor<1xi32>} : () -> tensor<1xi32>
+  %five = "nn.constant"() {value = dense<[5]> : tensor<1xi32>} : () -> tensor<1xi32>
+  %j = "nn.concat"(%a, %b, %c) {axis = 0} : (tensor<1xf32>, tensor<2xf32>, tensor<3xf32>) -> tensor<6xf32>
+  %y = "nn.slice"(%j, %one, %five) {axes = [0]}
+      : (tensor<6xf32>, tensor<1xi32>, tensor<1xi32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
 // CHECK-LABEL: func.func @unstack_and_stack(
 // CHECK: "nn.exp"(%arg0)
 func.func @unstack_and_stack(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {

@@ -97,6 +97,37 @@ func.func @sizes_from_the_earliest_tensor(%x: tensor<?x?x6xf32>) -> tensor<?x?x2
   return %y : tensor<?x?x2x3xf32>
 }
 
+// CHECK-LABEL: func.func @sizes_computed_together(
+// CHECK: %[[S:.*]] = "nn.shape"(%arg0)
+// CHECK: %[[L:.*]] = "nn.slice"(%[[S]], %{{[^,]*}}, %{{[^,]*}})
+// CHECK: dense<[2, 3]>
+// CHECK: "nn.mul"(%[[L]], %{{[^,]*}})
+func.func @sizes_computed_together(%x: tensor<?x?x3xf32>) -> tensor<2xi32> {
+  %s = "nn.shape"(%x) : (tensor<?x?x3xf32>) -> tensor<3xi32>
+  %zero = "nn.constant"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
+  %one = "nn.constant"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>
+  %two = "nn.constant"() {value = dense<2> : tensor<i32>} : () -> tensor<i32>
+  %three = "nn.constant"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %rows = "nn.gather"(%s, %zero) {axis = 0} : (tensor<3xi32>, tensor<i32>) -> tensor<i32>
+  %columns = "nn.gather"(%s, %one) {axis = 0} : (tensor<3xi32>, tensor<i32>) -> tensor<i32>
+  %a = "nn.mul"(%rows, %two) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %b = "nn.mul"(%columns, %three) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %y = "nn.stack"(%a, %b) {axis = 0} : (tensor<i32>, tensor<i32>) -> tensor<2xi32>
+  return %y : tensor<2xi32>
+}
+
+// CHECK-LABEL: func.func @sizes_computed_differently(
+// CHECK: %[[A:.*]] = "nn.mul"(%arg0, %{{[^,]*}})
+// CHECK: %[[B:.*]] = "nn.add"(%arg1, %{{[^,]*}})
+// CHECK: "nn.stack"(%[[A]], %[[B]])
+func.func @sizes_computed_differently(%p: tensor<i32>, %q: tensor<i32>) -> tensor<2xi32> {
+  %two = "nn.constant"() {value = dense<2> : tensor<i32>} : () -> tensor<i32>
+  %a = "nn.mul"(%p, %two) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %b = "nn.add"(%q, %two) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %y = "nn.stack"(%a, %b) {axis = 0} : (tensor<i32>, tensor<i32>) -> tensor<2xi32>
+  return %y : tensor<2xi32>
+}
+
 // CHECK-LABEL: func.func @two_unknown_sizes(
 // CHECK: "nn.reshape"(%arg0, %arg1)
 func.func @two_unknown_sizes(%x: tensor<?x?xf32>, %sizes: tensor<2xi32>) -> tensor<?x?xf32> {

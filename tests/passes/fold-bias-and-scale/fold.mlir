@@ -31,6 +31,20 @@ func.func @before_dense(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   return %y : tensor<?x2xf32>
 }
 
+// CHECK-LABEL: func.func @scaled_gate_before_dense(
+// CHECK: dense<{{\[}}[0.5, 1.0], [1.5, 2.0]]>
+// CHECK: %[[M:.*]] = "nn.mul"(%arg0, %arg1)
+// CHECK: "nn.dense"(%[[M]], %{{[^,]*}}, %{{[^,]*}})
+func.func @scaled_gate_before_dense(%x: tensor<3x2xf32>, %gate: tensor<1x2xf32>) -> tensor<3x2xf32> {
+  %w = "nn.constant"() {value = dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %k = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
+  %g = "nn.div"(%gate, %k) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %m = "nn.mul"(%x, %g) : (tensor<3x2xf32>, tensor<1x2xf32>) -> tensor<3x2xf32>
+  %y = "nn.dense"(%m, %w, %bias) : (tensor<3x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}
+
 // CHECK-LABEL: func.func @around_grouped_conv(
 // CHECK: "nn.conv"(%arg0, %{{[^,]*}}, %{{[^,]*}}) {groups = 2
 func.func @around_grouped_conv(%x: tensor<1x3x4x4xf32>) -> tensor<1x3x3x6xf32> {
