@@ -69,6 +69,13 @@ static bool counts_fit(Context *context, const Op *op, const Row *row)
     return true;
 }
 
+static const char *name_of(Context *context, const Value *value)
+{
+    const Op *owner = value->producer ? NULL : value->block->parent;
+    bool is_input = owner && owner->info == &function_info;
+    return is_input ? function_port_name(context, owner, INPUTS, value->index) : value_source(value);
+}
+
 static bool types_fit(Context *context, const Op *op, Value *const *inputs)
 {
     for (int i = 0; i < op->operand_count; i++) {
@@ -77,7 +84,7 @@ static bool types_fit(Context *context, const Op *op, Value *const *inputs)
             return refuse(context, op, "it works on %s", type->opaque ? type->opaque : type->text);
         if (type->shape.rank == UNRANKED)
             return refuse(context, op, "the rank of '%s' is unknown; give it with --input-shape",
-                          value_source(inputs[i]));
+                          name_of(context, inputs[i]));
     }
     for (int i = 0; i < op->attributes.count; i++) {
         const NamedAttr *attr = &op->attributes.items[i];

@@ -40,6 +40,11 @@ Value *lower_round(Builder *b, const Node *node)
     return type_is_integer(node->inputs[0]->type) ? node->inputs[0] : nn_unary(b, NN_ROUND, node->inputs[0]);
 }
 
+Value *lower_population_count(Builder *b, const Node *node)
+{
+    return nn_cast(b, nn_unary(b, NN_POPULATION_COUNT, node->inputs[0]), ELEMENT_U8);
+}
+
 Value *lower_reciprocal(Builder *b, const Node *node)
 {
     return nn_number_binary(b, NN_DIV, 1, node->inputs[0]);
