@@ -80,7 +80,7 @@ static sqlite3_stmt *prepare(Db *db, const char *sql)
         }
     }
     assert(db->statement_count < DB_MAX_STATEMENTS);
-    sqlite3_stmt *statement;
+    sqlite3_stmt *statement = NULL;
     if (!db_check(db, sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL)))
         return NULL;
     db->statements[db->statement_count].sql = sql;
@@ -99,11 +99,12 @@ static int bind_value(sqlite3_stmt *statement, int position, const DbValue *valu
     return sqlite3_bind_blob64(statement, position, data, value->bytes.size, SQLITE_STATIC);
 }
 
-sqlite3_stmt *db_bind(Db *db, const char *sql, const DbValue *values)
+sqlite3_stmt *db_bind(Db *db, const char *sql, const DbValue *values, size_t count)
 {
     sqlite3_stmt *statement = db->error.status ? NULL : prepare(db, sql);
-    for (int i = 0; statement && i < sqlite3_bind_parameter_count(statement); i++)
-        db_check(db, bind_value(statement, i + 1, &values[i]));
+    assert(!statement || (size_t)sqlite3_bind_parameter_count(statement) == count);
+    for (size_t i = 0; statement && i < count; i++)
+        db_check(db, bind_value(statement, (int)i + 1, &values[i]));
     return statement;
 }
 

@@ -58,12 +58,14 @@ bool db_check(Db *db, int code);
 /* Runs several statements, none of which has parameters. */
 void db_script(Db *db, const char *sql);
 
+#define DB_VALUES(...) ((const DbValue[]){{0}, __VA_ARGS__})
 /* `sql` must be a literal: statements are prepared once and found again by its address. */
-#define db_query(db, sql, ...) db_bind(db, sql, (const DbValue[]){{0}, __VA_ARGS__} + 1)
+#define db_query(db, sql, ...) \
+    db_bind(db, sql, DB_VALUES(__VA_ARGS__) + 1, sizeof DB_VALUES(__VA_ARGS__) / sizeof(DbValue) - 1)
 #define db_run(db, ...) db_finish(db, db_query(db, __VA_ARGS__))
 #define db_number(db, ...) db_finish(db, db_query(db, __VA_ARGS__))
 
-sqlite3_stmt *db_bind(Db *db, const char *sql, const DbValue *values);
+sqlite3_stmt *db_bind(Db *db, const char *sql, const DbValue *values, size_t count);
 bool db_next_row(Db *db, sqlite3_stmt *statement);
 /* Runs to the end. Returns the last row's first column, or 0. */
 int64_t db_finish(Db *db, sqlite3_stmt *statement);

@@ -237,7 +237,7 @@ Status store_collect(Store *store, int64_t max_bytes, GcReply *outcome, Error *e
 {
     Sweep sweep = {.target = max_bytes < store->size_limit ? max_bytes : store->size_limit,
                    .on_request = true};
-    StoreStats before, after;
+    StoreStats before = {0}, after = {0};
     if (store_stats(store, &before, error) || run_sweep(store, &sweep, error) ||
         shrink_file(store, 0, error) || store_checkpoint(store, error) || store_stats(store, &after, error))
         return error->status;

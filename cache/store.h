@@ -11,7 +11,7 @@
 
 typedef struct Store Store;
 
-Status store_open(const char *folder, int64_t size_limit, Store **store, Error *error);
+Status store_open(const char *folder, int64_t size_limit, Store **opened, Error *error);
 void store_close(Store *store);
 
 /* ---- Chunks and blobs */

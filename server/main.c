@@ -69,7 +69,7 @@ int main(int argc, char **argv)
     if (!status && settings.help)
         settings_print_help();
     else if (!status && settings.version)
-        printf("smeltd " SMELT_VERSION " (build %s)\n", protocol_build_id);
+        printf("smeltd " SMELT_VERSION " (build %s, nng %s)\n", protocol_build_id, rpc_nng_version());
     else if (!status)
         status = run(&settings, &starter, &error);
     if (status)

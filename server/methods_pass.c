@@ -36,7 +36,7 @@ static Status read_trace(Call *call)
 {
     StoredJob job = {0};
     Trace trace = {0};
-    TraceRowList rows;
+    TraceRowList rows = {0};
     Status status = read_job_and_trace(call, &job, &trace, &rows);
     if (!status)
         status = call_set_reply(call, &(TraceReply){job.key.text, job.has_snapshots, rows});
@@ -54,7 +54,7 @@ static const TraceRow *select_row(TraceRowList rows, Text pass, bool prefer_chan
 {
     bool is_index = *pass && !pass[strspn(pass, "0123456789")];
     const TraceRow *best = NULL;
-    for (size_t i = 0; i < rows.count; i++) {
+    for (size_t i = 0; rows.items && i < rows.count; i++) {
         const TraceRow *row = &rows.items[i];
         if (strcmp(pass, "last") == 0 || (is_index && strtoll(pass, NULL, 10) == row->index) ||
             (strcmp(pass, row->name) == 0 && !(prefer_change && best && best->changed && !row->changed)))
@@ -66,7 +66,7 @@ static const TraceRow *select_row(TraceRowList rows, Text pass, bool prefer_chan
 Status find_pass(Call *call, Text pass, bool prefer_change, StoredJob *job, Trace *trace,
                  const TraceRow **row)
 {
-    TraceRowList rows;
+    TraceRowList rows = {0};
     Status status = read_job_and_trace(call, job, trace, &rows);
     if (status || (*row = select_row(rows, pass, prefer_change)))
         return status;

@@ -17,7 +17,18 @@ enum {
     RECEIVERS = 8,        /* exchanges that are ready for a request at any time */
     MAX_EXCHANGES = 8192, /* beyond this, requests wait in their connections */
     SEND_TIMEOUT_MS = 60 * 1000,
+    /* nng calls a reply sent once its connection has taken it, and drops it if the socket is closed before
+     * it is written. So a reply counts as under way for a while longer, unless its peer has gone. */
+    SMALL_REPLY = 32 * 1024,
+    SMALL_REPLY_LINGER_MS = 50,
+    LARGE_REPLY_LINGER_MS = 1000,
+    LINGER_SLOTS = 256,
 };
+
+typedef struct {
+    PeerId peer;
+    uint64_t until;
+} Linger;
 
 struct Exchange {
     Rpc *rpc;
@@ -44,8 +55,14 @@ struct Rpc {
     size_t made_count, receiving, sending;
     int ipc_listeners[MAX_LISTENERS + 1];
     size_t ipc_listener_count;
+    Linger lingers[LINGER_SLOTS]; /* by peer */
     _Atomic int64_t connections;
 };
+
+const char *rpc_nng_version(void)
+{
+    return nng_version();
+}
 
 static void on_aio_done(void *user)
 {
@@ -284,12 +301,22 @@ bool exchange_set_reply(Exchange *exchange, Bytes reply)
     return true;
 }
 
+static void note_reply(Rpc *rpc, PeerId peer, size_t size)
+{
+    uint64_t until =
+        uv_now(rpc->wake_loop.loop) + (size > SMALL_REPLY ? LARGE_REPLY_LINGER_MS : SMALL_REPLY_LINGER_MS);
+    Linger *linger = &rpc->lingers[peer % LINGER_SLOTS];
+    if (linger->peer != peer || linger->until < until)
+        *linger = (Linger){peer, until};
+}
+
 void exchange_finish(Exchange *exchange)
 {
     Rpc *rpc = exchange->rpc;
     nng_msg *request = exchange->request, *reply = exchange->reply;
     exchange->request = exchange->reply = NULL;
     if (reply) {
+        note_reply(rpc, exchange_peer(exchange), nng_msg_len(reply));
         rpc->sending++;
         exchange->is_sending = true;
         nng_aio_set_msg(exchange->aio, reply);
@@ -329,5 +356,9 @@ int64_t rpc_connection_count(Rpc *rpc)
 
 bool rpc_is_sending(const Rpc *rpc)
 {
+    uint64_t now = uv_now(rpc->wake_loop.loop);
+    for (size_t i = 0; i < LINGER_SLOTS; i++)
+        if (rpc->lingers[i].until > now && peer_is_connected(rpc->lingers[i].peer))
+            return true;
     return rpc->sending;
 }

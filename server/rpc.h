@@ -15,7 +15,9 @@ typedef uint32_t PeerId;          /* one connection */
 
 typedef void RpcHandler(void *user, Exchange *exchange);
 
-Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **rpc, Error *error);
+const char *rpc_nng_version(void);
+
+Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **opened, Error *error);
 /* Every exchange must have been answered. The loop frees the Rpc on its next turn. */
 void rpc_close(Rpc *rpc);
 
@@ -39,5 +41,5 @@ bool exchange_is_over_ipc(const Exchange *exchange);
 bool peer_is_connected(PeerId peer);
 
 int64_t rpc_connection_count(Rpc *rpc);
-/* Some reply has not been written to its connection yet. */
+/* Some reply may not have been written to its connection yet. */
 bool rpc_is_sending(const Rpc *rpc);

@@ -146,38 +146,37 @@ JobRow run_summary(const Run *run)
                     .miss = miss_reason(&spec->miss)};
 }
 
-static void commit(Run *run, JobRecord *record)
+static void commit(Run *run, const JobResult *result, JobRecord record)
 {
     const JobSpec *spec = run->spec;
-    const JobResult *result = record->result;
     JobRow summary = run_summary(run);
     summary.state = JOB_DONE;
     summary.outcome = result->outcome;
     summary.microseconds = result->microseconds;
     for (size_t i = 0; i < result->files.count; i++)
         summary.artifact_bytes += result->files.items[i].size;
-    record->key = &spec->key;
-    record->request = &spec->request;
-    record->summary = &summary;
-    record->listed = !spec->is_dump && result->outcome != STATUS_NEEDS_FILES;
-    record->has_snapshots = run->snapshots;
+    record.result = result;
+    record.key = &spec->key;
+    record.request = &spec->request;
+    record.summary = &summary;
+    record.listed = !spec->is_dump && result->outcome != STATUS_NEEDS_FILES;
+    record.has_snapshots = run->snapshots;
     if (!stored_copy(&run->result_owner, &wire_JobResult, result, &run->result, &run->error))
-        store_commit_job(run->store, record, &run->error);
+        store_commit_job(run->store, &record, &run->error);
 }
 
 /* Records a job that failed for a reason of the daemon's own. */
 static void commit_mishap(Run *run, const Error *cause, JobRecord record)
 {
     Diagnostic diagnostic = {"error", cause->message, ""};
-    record.result = &(JobResult){.outcome = cause->status, .diagnostics = {&diagnostic, 1}};
-    commit(run, &record);
+    commit(run, &(JobResult){.outcome = cause->status, .diagnostics = {&diagnostic, 1}}, record);
 }
 
 static void record_run(Host *host, const DriverResult *compiled, int64_t microseconds)
 {
     Run *run = host->run;
     JobResult result = {.microseconds = microseconds};
-    JobRecord record = {.result = &result};
+    JobRecord record = {0};
     ResultStorage storage = {0};
     Error cause;
     if (host->input_error.status == STATUS_NOT_FOUND) {
@@ -192,7 +191,7 @@ static void record_run(Host *host, const DriverResult *compiled, int64_t microse
     } else {
         if (result.outcome != STATUS_OK)
             result.files.count = 0;
-        commit(run, &record);
+        commit(run, &result, record);
     }
     result_storage_free(&storage);
 }

@@ -96,7 +96,8 @@ static const Flag flags[] = {
     {"--log-level", "LEVEL", "SMELT_LOG_LEVEL", parse_level, AT(log_level), "debug, info, warning or error"},
     {"--insecure", NULL, NULL, parse_switch, AT(insecure), "allow an address that is not a loopback one"},
     {"--private", NULL, NULL, parse_switch, AT(is_private), "start in the background, unless one is running"},
-    {"--version", NULL, NULL, parse_switch, AT(version), "print the version and build id"},
+    {"--version", NULL, NULL, parse_switch, AT(version),
+     "print the version, the build id and the nng in use"},
     {"--help", NULL, NULL, parse_switch, AT(help), "print this"},
     {0},
 };

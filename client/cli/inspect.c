@@ -92,7 +92,7 @@ static void show_jobs(const SmeltValue *report)
     const SmeltValue *jobs = smelt_value_get(report, "jobs");
     table_print(jobs, columns);
     if (integer_of(report, "more"))
-        print_note("these are the newest %zu jobs; --model narrows the list", smelt_value_count(jobs));
+        print_note("these are the %zu jobs last used; --model narrows the list", smelt_value_count(jobs));
 }
 
 static void show_trace(const SmeltValue *report)

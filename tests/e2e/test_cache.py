@@ -162,7 +162,8 @@ def test_a_full_dump_replays_the_job_unless_its_build_is_gone(fake_smeltd):
     daemon = fake_smeltd()
     wire = daemon.wire()
     dump = wire("dump", job=job[:8], **{"pass": "1"})
-    assert wire.artifact(wire("wait", job=dump["job"], wait_ms=60_000)) == b"import at 0\nedit at 12\n" + model
+    dump = wire("wait", job=dump["job"], wait_ms=60_000)
+    assert wire.artifact(dump) == b"import at 0\nedit at 12\n" + model
     assert listed(wire) == [job]
     daemon.stop()
     query(daemon, "UPDATE jobs SET build = 'older'")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import PATIENCE_SECONDS, free_tcp_url, wait_until
+from tests.support.daemon import PATIENCE_SECONDS, free_tcp_url, skip_on_old_nng, wait_until
 from tests.support.paths import FAKE_SMELTD
 from tests.support.wire import GREETING, Wire, submission
 
@@ -189,6 +189,7 @@ def test_a_private_daemon_that_cannot_start_says_why(smelt):
 
 @BOTH_TRANSPORTS
 def test_clients_that_leave_with_requests_in_flight_leak_nothing(fake_smeltd, make_url):
+    skip_on_old_nng()
     daemon = fake_smeltd(url=make_url())
     observer = daemon.wire()
     wait_until(lambda: observer.count("connections") == 1)
@@ -203,6 +204,7 @@ def test_clients_that_leave_with_requests_in_flight_leak_nothing(fake_smeltd, ma
 
 
 def test_a_second_daemon_on_the_same_socket_leaves_the_first_listening(fake_smeltd, smelt):
+    skip_on_old_nng()
     first = fake_smeltd()
     for _ in range(3):
         status, message = refusal(fake_smeltd(cache=smelt.folder / "second", wait=False))
@@ -213,6 +215,7 @@ def test_a_second_daemon_on_the_same_socket_leaves_the_first_listening(fake_smel
 
 @BOTH_TRANSPORTS
 def test_peers_that_connect_and_close_leave_it_listening(fake_smeltd, make_url):
+    skip_on_old_nng()
     daemon = fake_smeltd(url=make_url())
     for greeting in [b"", GREETING[:3], GREETING, b"not nng at all"] * 10:
         with daemon.connect() as connection:
@@ -221,6 +224,7 @@ def test_peers_that_connect_and_close_leave_it_listening(fake_smeltd, make_url):
 
 
 def test_stopping_while_messages_are_on_their_way_does_not_hang(fake_smeltd):
+    skip_on_old_nng()
     for _ in range(20):
         daemon = fake_smeltd()
         wire = daemon.wire()
@@ -230,6 +234,7 @@ def test_stopping_while_messages_are_on_their_way_does_not_hang(fake_smeltd):
 
 
 def test_a_client_that_gives_up_halfway_through_a_message_does_no_harm(fake_smeltd):
+    skip_on_old_nng()
     daemon = fake_smeltd()
     wire = daemon.wire()
     (file,) = wire.compile(bytes(range(256)) * 8192)["result"]["files"]

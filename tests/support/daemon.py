@@ -8,13 +8,22 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import pytest
+
 from tests.support.paths import SMELTD
 from tests.support.wire import Message, Wire
 
 PATIENCE_SECONDS = 60
 
 
+def skip_on_old_nng() -> None:
+    version = subprocess.check_output([SMELTD, "--version"], text=True).rpartition("nng ")[2]
+    if [int(number) for number in version.split(".")[:2]] < [1, 10]:
+        pytest.skip("smeltd was built with an nng older than 1.10")
+
+
 def free_tcp_url() -> str:
+    skip_on_old_nng()
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
