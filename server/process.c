@@ -1,5 +1,7 @@
 #include "server/process.h"
 
+#include "proto/messages.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -60,21 +62,47 @@ bool process_lost_cache(int lock)
     return fstat(lock, &info) == 0 && info.st_nlink == 0;
 }
 
-/* Goes through with nng's greeting, as the old nng stops listening after a peer that does not. */
+/* Speaks nng's framing by hand, since nng's threads would not survive the fork that may follow. */
+static bool answers_ping(int peer)
+{
+    uint8_t greeting[] = {0, 'S', 'P', 0, 0, 0x30, 0, 0};
+    uint8_t head[] = {1, /* length */ 0, 0, 0, 0, 0, 0, 0, 0, /* id */ 0x80, 0, 0, 1};
+    uint8_t body[UINT8_MAX];
+    enum { LENGTH_END = 8, ID_SIZE = 4 };
+    Buffer request = {0};
+    buffer_append(&request, greeting, sizeof greeting);
+    buffer_append(&request, head, sizeof head);
+    request_encode(&request, METHOD_PING, NULL, NULL);
+    if (!request.failed)
+        request.data[sizeof greeting + LENGTH_END] =
+            (uint8_t)(request.size - sizeof greeting - LENGTH_END - 1);
+    bool answered = !request.failed && send(peer, request.data, request.size, MSG_NOSIGNAL) > 0 &&
+                    recv(peer, greeting, sizeof greeting, MSG_WAITALL) == sizeof greeting &&
+                    recv(peer, head, sizeof head, MSG_WAITALL) == sizeof head;
+    buffer_free(&request);
+    if (!answered)
+        return false;
+    /* Only a short reply can be the refusal of a daemon that is stopping. */
+    ssize_t size = recv(peer, body, (uint8_t)(head[LENGTH_END] - ID_SIZE), MSG_WAITALL);
+    WireMessage *message = NULL;
+    Error error;
+    answered = size >= 0 && reply_decode((Bytes){body, (size_t)size}, METHOD_PING, NULL, &message, &error) !=
+                                STATUS_UNAVAILABLE;
+    wire_free(message);
+    return answered;
+}
+
 static bool is_listening(const Location *location)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     memcpy(address.sun_path, location->socket, sizeof location->socket);
     struct timeval patience = {.tv_sec = 1};
-    char greeting[8] = {0, 'S', 'P', 0, 0, 0x30, 0, 0};
     int peer = socket(AF_UNIX, SOCK_STREAM, 0);
     if (peer < 0)
         return false;
     setsockopt(peer, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    bool answered = connect(peer, (struct sockaddr *)&address, sizeof address) == 0 &&
-                    send(peer, greeting, sizeof greeting, MSG_NOSIGNAL) == sizeof greeting &&
-                    recv(peer, greeting, sizeof greeting, MSG_WAITALL) == sizeof greeting;
+    bool answered = connect(peer, (struct sockaddr *)&address, sizeof address) == 0 && answers_ping(peer);
     close(peer);
     return answered;
 }
