@@ -123,11 +123,13 @@ def test_keras_file_says_how_to_export(assert_rejected, tmp_path, name, renamed)
     assert_rejected(model, "keras", r"\.export\(")
 
 
-@pytest.mark.parametrize(
-    "content", [b"<!DOCTYPE html>\n<title>404</title>\n", random.Random(1).randbytes(999)]
-)
-def test_not_a_model(assert_rejected, tmp_path, content):
-    (tmp_path / "model.pb").write_bytes(content)
+def test_web_page_saved_in_place_of_the_model(assert_rejected, tmp_path):
+    (tmp_path / "model.pb").write_text("<!DOCTYPE html>\n<title>404</title>\n")
+    assert_rejected(tmp_path / "model.pb", "web page")
+
+
+def test_noise(assert_rejected, tmp_path):
+    (tmp_path / "model.pb").write_bytes(random.Random(1).randbytes(999))
     assert_rejected(tmp_path / "model.pb", "SavedModel|GraphDef")
 
 
