@@ -2,17 +2,6 @@
 #include "compiler/ir/module.h"
 #include "compiler/tf/to_nn/node.h"
 
-static bool is_named(const Op *op, const char *name)
-{
-    return string_equal(op->info->name, name);
-}
-
-bool tf_is_check(const Op *op)
-{
-    return op->result_count == 0 &&
-           (is_named(op, "tf.Assert") || is_named(op, "tf.PrintV2") || is_named(op, "tf.NoOp"));
-}
-
 static bool has_used_result(const Op *op)
 {
     for (int i = 0; i < op->result_count; i++)
@@ -47,13 +36,12 @@ static bool function_changes_nothing(Effects *effects, const char *name, int dep
 
 static bool changes_nothing(Effects *effects, const Op *op, int depth)
 {
-    if (is_named(op, "tf.If") || is_named(op, "tf.StatelessIf"))
+    if (string_equal(op->info->name, "tf.If"))
         return function_changes_nothing(effects, op_string(op, "then_branch"), depth) &&
                function_changes_nothing(effects, op_string(op, "else_branch"), depth);
     if (op->info->traits & TERMINATOR)
         return false;
-    return op_is_pure(op) || (op->info->traits & READS) || tf_is_check(op) || is_named(op, "tf.Print") ||
-           is_named(op, "tf.CheckNumerics") || is_named(op, "tf.EnsureShape");
+    return op_is_pure(op) || (op->info->traits & READS);
 }
 
 void tf_drop_checks(Context *context, Op *module)
@@ -62,7 +50,7 @@ void tf_drop_checks(Context *context, Op *module)
     FOR_EACH_FUNCTION(function, module) {
         for (Op *op = op_body(function)->last, *previous; op; op = previous) {
             previous = op->previous;
-            if (is_named(op, "tf.Print") && op->operand_count > 0 && op->result_count == 1)
+            if (op->operand_count > 0 && op->result_count == 1 && string_equal(op->info->name, "tf.Print"))
                 value_replace_uses(context, op->results[0], op->operands[0]);
             if (!has_used_result(op) && changes_nothing(&effects, op, 0))
                 op_erase(context, op);
@@ -86,7 +74,7 @@ static Value *lower_branch(Builder *b, const Node *node, const char *name)
     for (int i = 0; i < body->argument_count; i++)
         *map_slot_pointer(b->context->arena, &values, body->arguments[i]) = node->inputs[i + 1];
     for (const Op *op = body->first; op != body->last; op = op->next)
-        if (!keep_going(b->context) || !(tf_is_check(op) || tf_lower_mapped(b, op, &values, node->depth + 1)))
+        if (!keep_going(b->context) || !tf_lower_mapped(b, op, &values, node->depth + 1))
             return NULL;
     for (int i = 0; i < returned.count; i++)
         node->results[i] = map_get_pointer(&values, returned.items[i]);

@@ -88,7 +88,7 @@ static bool types_fit(Context *context, const Op *op, Value *const *inputs)
     }
     for (int i = 0; i < op->attributes.count; i++) {
         const NamedAttr *attr = &op->attributes.items[i];
-        if (attr->value->kind == ATTR_TYPE && attr->name[0] != '_')
+        if (attr->value->kind == ATTR_TYPE && attr->name[0] != '_' && !tf_knows_complex(op))
             return refuse(context, op, "it works on %s", attr->value->type->text);
     }
     return true;
@@ -139,18 +139,18 @@ static Lowering find_lowering(const Op *op)
 
 typedef struct {
     Arena *arena;
-    Map names;
-} Callees;
+    Map set;
+} Names;
 
 static void note_callee(void *user, const char *name)
 {
-    Callees *callees = user;
-    *map_slot(callees->arena, &callees->names, text_of(name)) = callees;
+    Names *callees = user;
+    *map_slot(callees->arena, &callees->set, text_of(name)) = callees;
 }
 
-static bool is_needed(const Op *function, const Callees *callees)
+static bool is_needed(const Op *function, const Names *callees)
 {
-    return symbol_is_public(function) || map_get(&callees->names, text_of(symbol_name(function)));
+    return symbol_is_public(function) || map_get(&callees->set, text_of(symbol_name(function)));
 }
 
 /* A private function that only tf ops name is a branch: lowered where it is taken, and then of no more use.
@@ -162,7 +162,7 @@ static void run(const PassContext *pass, Op *module)
     Context *context = pass->context;
     tf_drop_checks(context, module);
 
-    Callees callees = {.arena = context->arena};
+    Names callees = {.arena = context->arena};
     FOR_EACH_NESTED_OP(op, module)
         if (!op_in_dialect(op, "tf"))
             op_visit_symbols(op, note_callee, &callees);

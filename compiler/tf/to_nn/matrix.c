@@ -176,7 +176,7 @@ static Value *given_size(Builder *b, const Node *node, int input)
 
 Value *lower_matrix_diag(Builder *b, const Node *node)
 {
-    Band band;
+    Band band = {0};
     if (!read_band(node, 1, &band) ||
         !node_needs_rank(node, 0, "diagonal", 1 + (band.lowest != band.highest), MAX_RANK))
         return NULL;
@@ -194,7 +194,7 @@ Value *lower_matrix_diag(Builder *b, const Node *node)
 
 Value *lower_matrix_set_diag(Builder *b, const Node *node)
 {
-    Band band;
+    Band band = {0};
     if (!read_band(node, 2, &band) || !node_needs_rank(node, 0, "input", 2, MAX_RANK))
         return NULL;
     int rank = value_rank(node->inputs[0]) - (band.lowest == band.highest);
@@ -206,7 +206,7 @@ Value *lower_matrix_set_diag(Builder *b, const Node *node)
 
 Value *lower_matrix_diag_part(Builder *b, const Node *node)
 {
-    Band band;
+    Band band = {0};
     if (!read_band(node, 1, &band) || !node_needs_rank(node, 0, "input", 2, MAX_RANK))
         return NULL;
     band_take_sizes(b, &band, node->inputs[0]);

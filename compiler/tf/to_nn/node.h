@@ -24,6 +24,7 @@ typedef struct {
 enum { LEGACY = 1 }; /* an older form of the op, whose operands differ */
 enum { SEGMENT_MEAN = SCATTER_MIN + 1, SEGMENT_SQRT_N, SCATTER_SUBTRACT };
 enum { ALIGN_LEFT, ALIGN_BY_ATTRIBUTE };
+enum { REAL_PART, IMAGINARY_PART };
 
 #define TF_OP(name, least, most, results, lowering, variant) Value *lowering(Builder *b, const Node *node);
 #include "compiler/tf/to_nn/ops.def"
@@ -32,9 +33,10 @@ enum { ALIGN_LEFT, ALIGN_BY_ATTRIBUTE };
 /* Lowers an op on the values that `values` maps its operands to, and enters its results there. */
 bool tf_lower_mapped(Builder *b, const Op *op, Map *values, int depth);
 
-/* Whether the op only checks or reports, and so may go. */
-bool tf_is_check(const Op *op);
-/* Erases those ops, the conditionals that guard them, and all that only they use. */
+/* Whether the op may take or give a complex value. */
+bool tf_knows_complex(const Op *op);
+
+/* Erases the ops that only check or print, the conditionals that guard them, and all that only they use. */
 void tf_drop_checks(Context *context, Op *module);
 
 /* Like refuse, but gives NULL. */
