@@ -23,10 +23,14 @@ class LiteModel:
         resolver = OpResolverType.BUILTIN if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         self._interpreter = Interpreter(model_path=str(path), experimental_op_resolver_type=resolver)
         self._runners: dict[str | None, Any] = {}
-        #: The first subgraph's operators, such as "CONV_2D", in order and before any delegate takes them.
-        self.ops: list[str] = [op["op_name"] for op in self._interpreter._get_ops_details()]
         #: {key: {"inputs": names, "outputs": names}}
         self.signatures: dict[str, dict[str, list[str]]] = self._interpreter.get_signature_list()
+
+    @property
+    def ops(self) -> list[str]:
+        """The first subgraph's operators, such as "CONV_2D", in order and without any delegate's."""
+        names = [op["op_name"] for op in self._interpreter._get_ops_details()]
+        return [name for name in names if name != "DELEGATE"]
 
     def _runner(self, signature: str | None) -> Any:
         if signature not in self._runners:
