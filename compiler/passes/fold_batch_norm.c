@@ -30,7 +30,12 @@ static bool fold_batch_norm(Builder *b, Op *norm)
         Value *bias = nn_add(b, nn_mul(b, nn_sub(b, layer->operands[CONV_BIAS], mean), k), offset);
         return rewrite_replace(b, norm, layer_with(b, layer, layer->operands[CONV_INPUT], weights, bias));
     }
-    Value *shift = nn_sub(b, offset, nn_mul(b, mean, k));
+    Value *scaled_mean = nn_mul(b, mean, k);
+    bool keeps_mean = !is_constant(b->context, scaled_mean) ||
+                      extremes_of(b->context, scaled_mean).greatest_magnitude > MAX_MOVED_OFFSET;
+    if (keeps_mean)
+        x = nn_sub(b, x, nn_along_axis(b, mean, rank - axis, 0));
+    Value *shift = keeps_mean ? offset : nn_sub(b, offset, scaled_mean);
     Value *scaled = nn_mul(b, x, nn_along_axis(b, k, rank - axis, 0));
     return rewrite_replace(b, norm, nn_add(b, scaled, nn_along_axis(b, shift, rank - axis, 0)));
 }

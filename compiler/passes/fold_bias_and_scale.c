@@ -2,6 +2,9 @@
 #include "compiler/passes/layers.h"
 #include "compiler/passes/passes.h"
 
+/* Adding a larger number and taking it away again is a way of rounding. */
+#define MAX_FOLDED_BIAS 1e6
+
 static bool fold_after_layer(Builder *b, Op *op)
 {
     Step step;
@@ -13,7 +16,7 @@ static bool fold_after_layer(Builder *b, Op *op)
         return rewrite_decline("the constant varies along another axis than the channels");
     if (step.scales && !is_constant(b->context, weights))
         return rewrite_decline("the weights are computed");
-    if (step_magnitude(b->context, &step) > MAX_MOVED_FACTOR)
+    if (step_magnitude(b->context, &step) > (step.scales ? MAX_MOVED_FACTOR : MAX_FOLDED_BIAS))
         return rewrite_decline("the constant is huge or not finite");
 
     Value *vector = channel_vector(b, step.constant);

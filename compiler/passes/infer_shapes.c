@@ -1,7 +1,7 @@
 /* Shape inference: runs each op's rule again, in order, and adds what it finds to the result types. */
 #include "compiler/ir/module.h"
 #include "compiler/ir/verify.h"
-#include "compiler/nn/nn.h"
+#include "compiler/nn/known.h"
 #include "compiler/passes/passes.h"
 
 /* Each guess at a loop's types goes over all the loops within it, so guessing stops at this depth. */
@@ -99,11 +99,25 @@ static void infer_loop(Context *context, Op *loop, int loop_depth)
     }
 }
 
+/* A branch that the sizes rule out need not be valid at those sizes, so it has to go. The other one is put
+ * behind the op, where the walk finds it. */
+static bool take_known_branch(Context *context, Op *op)
+{
+    double condition;
+    if (!nn_is(op, NN_IF) || !nn_known_uniform(context, op->operands[0], &condition))
+        return false;
+    Builder b = builder_before(context, op->next);
+    return rewrite_replace_all(&b, op, build_inline(&b, op->regions[condition != 0 ? 0 : 1], NO_VALUES));
+}
+
 static void infer_block(Context *context, Block *block, int loop_depth)
 {
     FOR_EACH_OP(op, block) {
         if (failed(context))
             return;
+        /* Within a loop, what is known may rest on a guess. */
+        if (loop_depth == 0 && take_known_branch(context, op))
+            continue;
         if (nn_is(op, NN_WHILE) && loop_depth < MAX_GUESSED_LOOP_DEPTH)
             infer_loop(context, op, loop_depth);
         else

@@ -46,6 +46,19 @@ func.func @layer_is_used(%x: tensor<3x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf3
   return %d, %y : tensor<3x2xf32>, tensor<3x2xf32>
 }
 
+// Far from 0, the mean is taken away first, while that is still exact.
+// CHECK-LABEL: func.func @large_mean(
+// CHECK: %[[S:.*]] = "nn.sub"(%arg0, %{{[^,]*}})
+// CHECK: %[[M:.*]] = "nn.mul"(%[[S]], %{{[^,]*}})
+// CHECK: "nn.add"(%[[M]], %{{[^,]*}})
+func.func @large_mean(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %mean = "nn.constant"() {value = dense<[1000.0, 1.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %one = "nn.constant"() {value = dense<1.0> : tensor<2xf32>} : () -> tensor<2xf32>
+  %y = "nn.batch_norm"(%x, %one, %one, %mean, %one) {axis = 1, epsilon = 3.0 : f32}
+      : (tensor<3x2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) -> tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}
+
 // CHECK-LABEL: func.func @computed_statistics(
 // CHECK: "nn.batch_norm"(%arg0, %{{[^,]*}}, %{{[^,]*}}, %arg1, %{{[^,]*}})
 func.func @computed_statistics(%x: tensor<3x2xf32>, %mean: tensor<2xf32>) -> tensor<3x2xf32> {

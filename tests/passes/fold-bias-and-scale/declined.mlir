@@ -86,6 +86,20 @@ func.func @divides_by_zero(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   return %y : tensor<3x2xf32>
 }
 
+// CHECK-LABEL: func.func @rounding_trick(
+// CHECK: %[[D:.*]] = "nn.dense"(%arg0, %{{[^,]*}}, %{{[^,]*}})
+// CHECK: %[[A:.*]] = "nn.add"(%[[D]], %{{[^,]*}})
+// CHECK: "nn.sub"(%[[A]], %{{[^,]*}})
+func.func @rounding_trick(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %w = "nn.constant"() {value = dense<[[1.375, -0.125], [1.625, 0.125]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %bias = "nn.constant"() {value = dense<[0.875, -0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %c = "nn.constant"() {value = dense<12582912.0> : tensor<f32>} : () -> tensor<f32>
+  %d = "nn.dense"(%x, %w, %bias) : (tensor<3x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<3x2xf32>
+  %a = "nn.add"(%d, %c) : (tensor<3x2xf32>, tensor<f32>) -> tensor<3x2xf32>
+  %y = "nn.sub"(%a, %c) : (tensor<3x2xf32>, tensor<f32>) -> tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}
+
 // CHECK-LABEL: func.func @computed_weights(
 // CHECK: %[[D:.*]] = "nn.dense"(%arg0, %arg1, %{{[^,]*}})
 // CHECK: "nn.mul"(%[[D]], %{{[^,]*}})
