@@ -95,6 +95,22 @@ Value *lower_top_k(Builder *b, const Node *node)
     return top->results[0];
 }
 
+/* The exact answer meets any target for recall. */
+Value *lower_approx_top_k(Builder *b, const Node *node)
+{
+    if (!node_bool(node, "aggregate_to_topk", true))
+        return node_refuse(node, "it does not aggregate, so its result depends on the device");
+    bool seeks_least = !node_bool(node, "is_max_k", true);
+    int64_t axis = node_int(node, "reduction_dimension", -1);
+    Value *x = nn_move_axis(b, node->inputs[0], axis, -1);
+    if (seeks_least)
+        x = nn_unary(b, NN_NEG, x);
+    Value *k = nn_scalar(b, ELEMENT_I32, (double)op_int(node->op, "k"));
+    Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(x, k), NO_ATTRS, 2);
+    node->results[1] = nn_move_axis(b, top->results[1], -1, axis);
+    return nn_move_axis(b, seeks_least ? nn_unary(b, NN_NEG, top->results[0]) : top->results[0], -1, axis);
+}
+
 Value *lower_nth_element(Builder *b, const Node *node)
 {
     Value *x = node->inputs[0];

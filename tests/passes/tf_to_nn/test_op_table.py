@@ -14,11 +14,23 @@ ROWS = re.findall(
 SEEDS = range(int(os.environ.get("SMELT_RANDOM_MODULES", "2")))
 TRIES = 30
 NUMBERS = [0, 1, 1, 1, 1, 2, 2, 3, 4, -1, -1, -2, 17, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
-NUMBER_ATTRIBUTES = (
-    "axis batch_dims batch_dim seq_dim block_size k num_bits depth_radius groups "
-    "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"
-).split()
-LIST_ATTRIBUTES = "ksize ksizes strides rates dilations squeeze_dims shape boundaries".split()
+NUMBER_ATTRIBUTES = [
+    "axis",
+    "batch_dims",
+    "batch_dim",
+    "seq_dim",
+    "block_size",
+    "k",
+    "num_bits",
+    "depth_radius",
+    "groups",
+    "begin_mask",
+    "end_mask",
+    "ellipsis_mask",
+    "new_axis_mask",
+    "shrink_axis_mask",
+]
+LIST_ATTRIBUTES = ["ksize", "ksizes", "strides", "rates", "dilations", "squeeze_dims", "shape", "boundaries"]
 CHOICES = {
     "padding": ['"SAME"', '"VALID"', '"EXPLICIT"'],
     "data_format": ['"NHWC"', '"NCHW"'],
@@ -75,8 +87,9 @@ def random_module(dice):
         count = int(least) + (dice.randrange(3) if most == "ANY_COUNT" else 0)
         operands = [dice.choice(pools[dice.random() < (0.6 if i else 0.15)]) for i in range(count)]
         result_count = dice.randint(1, 3) if results == "ANY_COUNT" else int(results)
+        attributes = random_attributes(dice)
         lines.append(
-            f'%r{len(lines)}:{result_count} = "tf.{name}"({", ".join(operands)}) {{{random_attributes(dice)}}}'
+            f'%r{len(lines)}:{result_count} = "tf.{name}"({", ".join(operands)}) {{{attributes}}}'
             f" : ({', '.join(types[x] for x in operands)}) -> ({', '.join(['tensor<*xf32>'] * result_count)})"
         )
     signature = ", ".join(f"{name}: {kind}" for name, kind in arguments.items())
