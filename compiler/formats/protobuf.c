@@ -18,6 +18,11 @@ static inline void skip(Text *rest, size_t size)
 
 static inline bool take_varint(Text *rest, uint64_t *value)
 {
+    if (rest->size > 0 && (uint8_t)rest->data[0] < 0x80) { /* nearly every tag and length */
+        *value = (uint8_t)rest->data[0];
+        skip(rest, 1);
+        return true;
+    }
     uint64_t bits = 0;
     for (size_t i = 0; i < rest->size && i < MAX_VARINT_BYTES; i++) {
         uint8_t byte = (uint8_t)rest->data[i];
@@ -123,15 +128,15 @@ size_t protobuf_count(Protobuf message, uint32_t number)
 {
     size_t count = 0;
     FOR_EACH_REPEATED(field, message, number)
-    count++;
+        count++;
     return count;
 }
 
 Protobuf protobuf_map_find(Protobuf message, uint32_t number, Text key)
 {
     FOR_EACH_REPEATED(entry, message, number)
-    if (text_equal(protobuf_string(entry.content, PROTOBUF_KEY), key))
-        return protobuf_message(entry.content, PROTOBUF_VALUE);
+        if (text_equal(protobuf_string(entry.content, PROTOBUF_KEY), key))
+            return protobuf_message(entry.content, PROTOBUF_VALUE);
     return (Protobuf){.file = message.file};
 }
 

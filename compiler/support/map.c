@@ -37,9 +37,13 @@ static MapEntry *probe(const Map *map, uint64_t hash, Text key, bool by_address)
     }
 }
 
-static void grow(Arena *arena, Map *map)
+void map_reserve(Arena *arena, Map *map, size_t count)
 {
+    if (4 * count <= 3 * map->capacity)
+        return;
     Map larger = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
+    while (4 * count > 3 * larger.capacity)
+        larger.capacity *= 2;
     larger.entries = NEW_ARRAY(arena, MapEntry, larger.capacity);
     for (size_t i = 0; i < map->capacity; i++) {
         const MapEntry *old = &map->entries[i];
@@ -52,7 +56,7 @@ static void grow(Arena *arena, Map *map)
 static void **slot(Arena *arena, Map *map, uint64_t hash, Text key, bool by_address)
 {
     if (4 * map->count >= 3 * map->capacity)
-        grow(arena, map);
+        map_reserve(arena, map, map->count + 1);
     MapEntry *entry = probe(map, hash, key, by_address);
     if (!entry->hash) {
         *entry = (MapEntry){.hash = hash, .key = key};

@@ -21,4 +21,7 @@ void **map_slot(Arena *arena, Map *map, Text key);
 void *map_get_pointer(const Map *map, const void *key);
 void **map_slot_pointer(Arena *arena, Map *map, const void *key);
 
+/* Makes room for that many keys at once, where growing by steps would show. */
+void map_reserve(Arena *arena, Map *map, size_t count);
+
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);

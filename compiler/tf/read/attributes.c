@@ -64,16 +64,15 @@ static const Attr *read_list(Importer *importer, Protobuf list, const char *sour
     if (kind == VALUE_INT) {
         VECTOR(int64_t) values = {0};
         FOR_EACH_NUMBER(item, list, kind, PROTOBUF_VARINT)
-        PUSH(context->arena, values, (int64_t)item.value);
+            PUSH(context->arena, values, (int64_t)item.value);
         return attr_ints(context, (Ints){values.items, (int)values.count});
     }
     if (kind == VALUE_FLOAT || kind == VALUE_BOOL || kind == VALUE_TYPE) {
         FOR_EACH_NUMBER(item, list, kind, kind == VALUE_FLOAT ? PROTOBUF_FIXED32 : PROTOBUF_VARINT)
-        PUSH(context->arena, items,
-             read_item(importer, &(ProtobufField){.number = kind, .value = item.value}, source));
+            PUSH(context->arena, items,
+                 read_item(importer, &(ProtobufField){.number = kind, .value = item.value}, source));
     } else {
-        FOR_EACH_REPEATED(field, list, kind)
-        {
+        FOR_EACH_REPEATED(field, list, kind) {
             const Attr *item = kind == LIST_FUNCTION ? read_callee(importer, field.content)
                                                      : read_item(importer, &field, source);
             PUSH(context->arena, items, item ? item : attr_unit(context));
@@ -98,8 +97,7 @@ Attrs import_attributes(Importer *importer, const Node *node, const char *source
 {
     Arena *arena = importer->context->arena;
     VECTOR(NamedAttr) attributes = {0};
-    FOR_EACH_REPEATED(entry, node->message, NODE_ATTR)
-    {
+    FOR_EACH_REPEATED(entry, node->message, NODE_ATTR) {
         Text name = protobuf_string(entry.content, PROTOBUF_KEY);
         Protobuf value = protobuf_message(entry.content, PROTOBUF_VALUE);
         if (is_noise(name, value))
@@ -119,8 +117,7 @@ enum { OVERRULING_ATTRIBUTES = 6 };
 static size_t find_type_attribute(const Node *node, Protobuf *value)
 {
     size_t best = COUNT_OF(type_attributes);
-    FOR_EACH_REPEATED(entry, node->message, NODE_ATTR)
-    {
+    FOR_EACH_REPEATED(entry, node->message, NODE_ATTR) {
         Text name = protobuf_string(entry.content, PROTOBUF_KEY);
         for (size_t i = 0; i < best && name.size > 0; i++)
             if (type_attributes[i][0] == name.data[0] && text_is(name, type_attributes[i])) {

@@ -177,10 +177,10 @@ static bool find_stored(Checkpoint *checkpoint, Text key, Stored *stored)
     if (!open_index(checkpoint))
         return false;
     const Protobuf *entry = map_get(&checkpoint->entries, key);
-    if (!entry || protobuf_count(*entry, ENTRY_SLICE) > 0)
+    if (!entry)
         return report_error(context->diagnostics, NULL,
-                            "the checkpoint does not hold '%.*s'%s; it seems to belong to another model",
-                            TEXT_ARGUMENTS(stored->name), entry ? " in one piece" : "");
+                            "the checkpoint does not hold '%.*s'; it seems to belong to another model",
+                            TEXT_ARGUMENTS(stored->name));
     stored->entry = *entry;
     stored->file = string_format(context->arena, "variables/variables.data-%05" PRId64 "-of-%05" PRId64,
                                  protobuf_integer(*entry, ENTRY_SHARD), checkpoint->shard_count);
@@ -214,45 +214,145 @@ static void append_ordered(Buffer *key, int64_t value)
         buffer_append(key, &(uint8_t){(uint8_t)(bits >> (8 * size))}, 1);
 }
 
-/* A part is stored under: 0, the name, 0 1, the rank with its length, then each axis's start and size. */
-static Text slice_key(Arena *arena, Text name, Text slice)
+/* A box within a tensor. A size of WHOLE_AXIS stands for all of that axis. */
+typedef struct {
+    Shape starts, sizes;
+} Slice;
+
+enum { WHOLE_AXIS = -1 };
+
+static Slice slice_of_text(Text text)
 {
-    Text extents = slice, extent;
-    while (text_split(&slice, ' ', &extent))
+    Text extents = text, extent;
+    while (text_split(&text, ' ', &extent))
         extents = extent;
-    Buffer axes = {.arena = arena}, key = {.arena = arena};
-    char rank = 0;
-    for (; rank <= MAX_RANK && text_split(&extents, ':', &extent); rank++) {
-        int64_t bounds[2] = {0, -1}; /* "-" is the whole axis */
+    Slice slice = {0};
+    while (slice.starts.rank < MAX_RANK && text_split(&extents, ':', &extent)) {
+        int64_t bounds[2] = {0, WHOLE_AXIS};
         Text number;
         for (int i = 0; i < 2 && !text_is(extent, "-") && text_split(&extent, ',', &number); i++)
             text_to_integer(number, &bounds[i]);
-        append_ordered(&axes, bounds[0]);
-        append_ordered(&axes, bounds[1]);
+        shape_append(&slice.starts, bounds[0]);
+        shape_append(&slice.sizes, bounds[1]);
     }
+    return slice;
+}
+
+static Slice slice_of_message(Protobuf message)
+{
+    Slice slice = {0};
+    FOR_EACH_REPEATED(extent, message, SLICE_EXTENT) {
+        if (slice.starts.rank == MAX_RANK)
+            break;
+        bool has_size = protobuf_count(extent.content, EXTENT_SIZE) > 0;
+        shape_append(&slice.starts, protobuf_integer(extent.content, EXTENT_START));
+        shape_append(&slice.sizes, has_size ? protobuf_integer(extent.content, EXTENT_SIZE) : WHOLE_AXIS);
+    }
+    return slice;
+}
+
+/* A part is stored under: 0, the name, 0 1, the rank with its length, then each axis's start and size. */
+static Text slice_key(Arena *arena, Text name, const Slice *slice)
+{
+    Buffer key = {.arena = arena};
     buffer_append(&key, "", 1);
     buffer_append(&key, name.data, name.size);
-    buffer_append(&key, (char[]){0, 1, 1, rank}, 4);
-    buffer_append(&key, buffer_string(&axes), axes.size);
+    buffer_append(&key, (char[]){0, 1, 1, (char)slice->starts.rank}, 4);
+    for (int i = 0; i < slice->starts.rank; i++) {
+        append_ordered(&key, slice->starts.dims[i]);
+        append_ordered(&key, slice->sizes.dims[i]);
+    }
     return (Text){key.data, key.size};
 }
 
-const Constant *checkpoint_tensor(Checkpoint *checkpoint, Text key, Text slice)
+static const Type *entry_type(Context *context, Protobuf entry)
+{
+    return tf_type(context, protobuf_integer(entry, ENTRY_DTYPE),
+                   tf_read_shape(protobuf_message(entry, ENTRY_SHAPE)));
+}
+
+static const Constant *read_piece(Checkpoint *checkpoint, Text name, Text key)
 {
     Context *context = checkpoint->context;
-    Stored stored = {.name = key};
-    /* A part that is the whole variable is stored as such. */
-    Text part = slice.size ? slice_key(context->arena, key, slice) : key;
-    bool whole = slice.size && !checkpoint_has(checkpoint, part);
-    if (!find_stored(checkpoint, whole ? key : part, &stored) ||
-        !verify_crc(checkpoint, &stored, crc32c(0, stored.data)))
+    Stored stored = {.name = name};
+    if (!find_stored(checkpoint, key, &stored) || !verify_crc(checkpoint, &stored, crc32c(0, stored.data)))
         return NULL;
-    const Type *type = tf_type(context, protobuf_integer(stored.entry, ENTRY_DTYPE),
-                               tf_read_shape(protobuf_message(stored.entry, ENTRY_SHAPE)));
+    const Type *type = entry_type(context, stored.entry);
     const Constant *constant = failed(context) ? NULL : tf_view_data(context, type, stored.data);
     if (!constant)
         damaged(checkpoint, &stored, "does not have the size of its type");
     return constant;
+}
+
+static bool piece_fits(const Type *whole, const Type *piece, const Slice *slice)
+{
+    int rank = whole->shape.rank;
+    if (piece->element != whole->element || piece->shape.rank != rank || slice->starts.rank != rank ||
+        rank == 0)
+        return false;
+    for (int i = 0; i < rank; i++)
+        if (slice->starts.dims[i] < 0 || slice->starts.dims[i] > whole->shape.dims[i] - piece->shape.dims[i])
+            return false;
+    return true;
+}
+
+static void place_piece(char *data, const Type *whole, Tensor piece, const Shape *starts)
+{
+    const Shape *sizes = &piece.type->shape;
+    int last = sizes->rank - 1;
+    size_t element = element_info[whole->element].size, row_bytes = (size_t)sizes->dims[last] * element;
+    for (int64_t row = 0; row * sizes->dims[last] < type_count(piece.type); row++) {
+        int64_t offset = starts->dims[last], stride = 1, rest = row;
+        for (int axis = last - 1; axis >= 0; rest /= sizes->dims[axis--]) {
+            stride *= whole->shape.dims[axis + 1];
+            offset += (starts->dims[axis] + rest % sizes->dims[axis]) * stride;
+        }
+        memcpy(data + (size_t)offset * element, (char *)piece.data + (size_t)row * row_bytes, row_bytes);
+    }
+}
+
+/* A tensor that was split to keep the shards small is the one kind that must be copied. */
+static const Constant *join_pieces(Checkpoint *checkpoint, Text key, Protobuf entry)
+{
+    Context *context = checkpoint->context;
+    const Type *type = entry_type(context, entry);
+    VECTOR(const Constant *) pieces = {0};
+    int64_t missing = type_count(type);
+    FOR_EACH_REPEATED(field, entry, ENTRY_SLICE) {
+        Slice slice = slice_of_message(field.content);
+        const Constant *piece = read_piece(checkpoint, key, slice_key(context->arena, key, &slice));
+        if (!piece)
+            return NULL;
+        missing =
+            missing >= 0 && piece_fits(type, piece->type, &slice) ? missing - type_count(piece->type) : -1;
+        PUSH(context->arena, pieces, piece);
+    }
+    if (missing != 0 || !type_is_static(type)) {
+        protobuf_corrupt(&checkpoint->index, "the parts of a tensor do not make up the whole");
+        return NULL;
+    }
+    char *data = arena_allocate(context->arena, type_bytes(type), 1);
+    FOR_EACH_REPEATED(field, entry, ENTRY_SLICE) {
+        Slice slice = slice_of_message(field.content);
+        OpenConstant piece = constant_open(context, *pieces.items++);
+        place_piece(data, type, piece.tensor, &slice.starts);
+        constant_close(context, &piece);
+    }
+    return constant_view(context, type, data);
+}
+
+const Constant *checkpoint_tensor(Checkpoint *checkpoint, Text key, Text slice_text)
+{
+    if (slice_text.size > 0) {
+        Slice slice = slice_of_text(slice_text);
+        Text part = slice_key(checkpoint->context->arena, key, &slice);
+        /* A part that is the whole variable may be stored as such. */
+        if (checkpoint_has(checkpoint, part))
+            return read_piece(checkpoint, key, part);
+    }
+    const Protobuf *entry = open_index(checkpoint) ? map_get(&checkpoint->entries, key) : NULL;
+    return entry && protobuf_count(*entry, ENTRY_SLICE) > 0 ? join_pieces(checkpoint, key, *entry)
+                                                            : read_piece(checkpoint, key, key);
 }
 
 /* Stored as its length, a checksum of that, and its bytes. The entry's checksum takes the length as 4 bytes.

@@ -20,8 +20,8 @@ typedef struct {
 bool source_has_file(const ModelSource *source, const char *name);
 
 bool checkpoint_has(Checkpoint *checkpoint, Text key);
-/* `slice` is empty, or a saver's description of one part of a partitioned variable: "10 4 0,5:-".
+/* `slice_text` is empty, or a saver's description of one part of a partitioned variable: "10 4 0,5:-".
  * NULL after an error. */
-const Constant *checkpoint_tensor(Checkpoint *checkpoint, Text key, Text slice);
+const Constant *checkpoint_tensor(Checkpoint *checkpoint, Text key, Text slice_text);
 /* A scalar string; empty after an error. */
 Text checkpoint_string(Checkpoint *checkpoint, Text key);

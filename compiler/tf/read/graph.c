@@ -18,11 +18,18 @@ static Node *add_node(Graph *graph, Map *names, Protobuf message)
     return node;
 }
 
+static void add_nodes(Graph *graph, uint32_t number)
+{
+    Arena *arena = graph->library->context->arena;
+    map_reserve(arena, &graph->by_name, protobuf_count(graph->message, number));
+    FOR_EACH_REPEATED(field, graph->message, number)
+        PUSH(arena, graph->nodes, add_node(graph, &graph->by_name, field.content));
+}
+
 static void add_functions(Library *library, Protobuf message)
 {
     Arena *arena = library->context->arena;
-    FOR_EACH_REPEATED(field, message, LIBRARY_FUNCTION)
-    {
+    FOR_EACH_REPEATED(field, message, LIBRARY_FUNCTION) {
         Text name = protobuf_string(protobuf_message(field.content, FUNCTION_SIGNATURE), OP_DEF_NAME);
         Function *function = NEW(arena, Function);
         function->name = text_to_string(arena, name);
@@ -37,13 +44,9 @@ Graph *graph_read(Context *context, Protobuf graph_def)
     graph->library = NEW(context->arena, Library);
     graph->library->context = context;
     graph->message = graph_def;
-    FOR_EACH_FIELD(field, graph_def)
-    {
-        if (field.number == GRAPH_NODE)
-            PUSH(context->arena, graph->nodes, add_node(graph, &graph->by_name, field.content));
-        else if (field.number == GRAPH_LIBRARY)
-            add_functions(graph->library, field.content);
-    }
+    add_nodes(graph, GRAPH_NODE);
+    FOR_EACH_REPEATED(field, graph_def, GRAPH_LIBRARY)
+        add_functions(graph->library, field.content);
     return failed(context) ? NULL : graph;
 }
 
@@ -52,10 +55,8 @@ void graph_read_function(Library *library, Function *function)
     Arena *arena = library->context->arena;
     Graph *graph = &function->graph;
     *graph = (Graph){.library = library, .message = function->message, .is_function = true};
-    FOR_EACH_REPEATED(field, function->message, FUNCTION_NODE)
-    PUSH(arena, graph->nodes, add_node(graph, &graph->by_name, field.content));
-    FOR_EACH_REPEATED(field, protobuf_message(function->message, FUNCTION_SIGNATURE), OP_DEF_INPUT)
-    {
+    add_nodes(graph, FUNCTION_NODE);
+    FOR_EACH_REPEATED(field, protobuf_message(function->message, FUNCTION_SIGNATURE), OP_DEF_INPUT) {
         Node *argument = add_node(graph, &graph->arguments, field.content);
         argument->is_argument = true;
         node_feed(graph, (Edge){argument, 0});
@@ -143,7 +144,7 @@ static int list_length(const Node *node, Text attribute)
         count = (int64_t)protobuf_count(protobuf_message(callee->message, FUNCTION_SIGNATURE), OP_DEF_OUTPUT);
     else if (count == 0)
         FOR_EACH_NUMBER(item, protobuf_message(value, VALUE_LIST), VALUE_TYPE, PROTOBUF_VARINT)
-    count++;
+            count++;
     if (count >= 0 && count <= MAX_NODE_OUTPUTS)
         return (int)count;
     report_error(node->message.file->diagnostics, NULL, "the node '%.*s' must have from 0 to %d outputs",
@@ -179,8 +180,7 @@ static int output_position(const Node *node, Text name)
     int position = 0;
     if (node->type->callee) {
         Protobuf signature = protobuf_message(node->type->callee->message, FUNCTION_SIGNATURE);
-        FOR_EACH_REPEATED(field, signature, OP_DEF_OUTPUT)
-        {
+        FOR_EACH_REPEATED(field, signature, OP_DEF_OUTPUT) {
             if (text_equal(protobuf_string(field.content, ARGUMENT_NAME), name))
                 return position;
             position++;
@@ -249,8 +249,7 @@ bool node_parse(Graph *graph, Node *node)
         return !failed(context);
     find_node_type(graph, node);
     node->inputs = NEW_ARRAY(context->arena, Edge, protobuf_count(node->message, NODE_INPUT));
-    FOR_EACH_REPEATED(field, node->message, NODE_INPUT)
-    {
+    FOR_EACH_REPEATED(field, node->message, NODE_INPUT) {
         Text name = field.content.bytes;
         if (!graph_find_edge(graph, name, &node->inputs[node->input_count]))
             return report_error(context->diagnostics, node_name(graph, node),

@@ -110,7 +110,8 @@ static inline TfRole node_role(const Node *node)
     return node->type->row->role;
 }
 
-/* Every node that the roots reach, each after its data and control inputs. A cycle is an error. */
+/* Every node that the roots reach, each after its data and control inputs, a loop's back edge aside.
+ * Any other cycle is an error. */
 Nodes graph_order(Graph *graph, Edges roots);
 /* Of those, the ones that give a root its value or change state. */
 Plan graph_plan(Graph *graph, Edges roots);

@@ -185,8 +185,9 @@ static Shape reshape_target(Graph *graph, const Node *node)
     Context *context = graph->library->context;
     Edge edge = {0};
     FOR_EACH_REPEATED(field, node->message, NODE_INPUT)
-    if (!text_starts_with(field.content.bytes, "^") && !graph_find_edge(graph, field.content.bytes, &edge))
-        return UNRANKED_SHAPE;
+        if (!text_starts_with(field.content.bytes, "^") &&
+            !graph_find_edge(graph, field.content.bytes, &edge))
+            return UNRANKED_SHAPE;
     if (!edge.node || node_role(edge.node) != TF_CONST)
         return UNRANKED_SHAPE;
     const Type *type;
@@ -217,8 +218,8 @@ static Shape declared_shape(Graph *graph, Edge edge)
     }
     int output = 0;
     FOR_EACH_REPEATED(field, protobuf_message(node_attr(node, "_output_shapes"), VALUE_LIST), VALUE_SHAPE)
-    if (output++ == edge.output)
-        return tf_read_shape(field.content);
+        if (output++ == edge.output)
+            return tf_read_shape(field.content);
     return string_equal(node->type->name, "Reshape") ? reshape_target(graph, node) : UNRANKED_SHAPE;
 }
 

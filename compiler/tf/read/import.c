@@ -87,7 +87,7 @@ Values import_call(Importer *importer, Builder *b, Function *callee, Values oper
         state_type(context, operands.items[i], argument_type(context, callee->arguments.items[i]->message));
     VECTOR(const Type *) types = {0};
     FOR_EACH_REPEATED(field, protobuf_message(callee->message, FUNCTION_SIGNATURE), OP_DEF_OUTPUT)
-    PUSH(context->arena, types, argument_type(context, field.content));
+        PUSH(context->arena, types, argument_type(context, field.content));
     const Attr *symbol = attr_symbol(context, import_function_symbol(importer, callee));
     return op_results(build_typed(b, op_info_find(context, "tf.StatefulPartitionedCall"), operands,
                                   ATTRS({"f", symbol}), types.items, (int)types.count));
@@ -302,8 +302,7 @@ static void import_function(Importer *importer, Function *function)
         return;
     Value **results = NEW_ARRAY(context->arena, Value *, function->results.count);
     int count = 0;
-    FOR_EACH_REPEATED(field, protobuf_message(function->message, FUNCTION_SIGNATURE), OP_DEF_OUTPUT)
-    {
+    FOR_EACH_REPEATED(field, protobuf_message(function->message, FUNCTION_SIGNATURE), OP_DEF_OUTPUT) {
         results[count] = edge_value(&b, function->results.items[count]);
         state_type(context, results[count++], argument_type(context, field.content));
     }

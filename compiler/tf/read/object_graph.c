@@ -9,8 +9,7 @@ enum { MAX_STRUCTURE_DEPTH = 64, MAX_PATH_LENGTH = 1024 };
 void objects_read(SavedModel *model)
 {
     Arena *arena = model->importer.context->arena;
-    FOR_EACH_FIELD(field, protobuf_message(model->meta_graph, META_OBJECTS))
-    {
+    FOR_EACH_FIELD(field, protobuf_message(model->meta_graph, META_OBJECTS)) {
         if (field.number == OBJECTS_NODE)
             PUSH(arena, model->objects, (Object){field.content, .tracked.file = field.content.file});
         if (field.number == OBJECTS_TRACE) {
@@ -36,8 +35,7 @@ static void add_traces(Arena *arena, Entries *entries, const char *path, Protobu
     if (!protobuf_present(function))
         function = protobuf_message(object, OBJECT_BARE_TRACE);
     size_t count = protobuf_count(function, SAVED_FUNCTION_TRACE), index = 0;
-    FOR_EACH_REPEATED(field, function, SAVED_FUNCTION_TRACE)
-    {
+    FOR_EACH_REPEATED(field, function, SAVED_FUNCTION_TRACE) {
         const char *key = count == 1 ? path : string_format(arena, "%s:%zu", path, index++);
         if (protobuf_present(field.content))
             PUSH(arena, *entries, (Entry){key, .trace = field.content.bytes});
@@ -53,8 +51,7 @@ Entries objects_list_functions(SavedModel *model, size_t *top_count)
     paths[0] = "";
     for (size_t i = 0; i < queued; i++) {
         const char *parent = paths[queue[i]];
-        FOR_EACH_REPEATED(child, model->objects.items[queue[i]].message, OBJECT_CHILD)
-        {
+        FOR_EACH_REPEATED(child, model->objects.items[queue[i]].message, OBJECT_CHILD) {
             uint64_t id = (uint64_t)protobuf_integer(child.content, CHILD_ID);
             const Object *object = object_at(model, id);
             Text name = protobuf_string(child.content, CHILD_NAME);
@@ -110,8 +107,7 @@ static void flatten(Context *context, Protobuf structure, const char *path, int 
     }
     VECTOR(Member) members = {0};
     FOR_EACH_REPEATED(item, field.content,
-                      field.number == STRUCTURE_NAMED_TUPLE ? NAMED_TUPLE_ITEM : COLLECTION_ITEM)
-    {
+                      field.number == STRUCTURE_NAMED_TUPLE ? NAMED_TUPLE_ITEM : COLLECTION_ITEM) {
         const char *key = has_keys ? text_to_string(arena, protobuf_string(item.content, PROTOBUF_KEY))
                                    : string_format(arena, "%zu", members.count);
         PUSH(arena, members,
@@ -203,7 +199,7 @@ void objects_import_function(SavedModel *model, const char *symbol, Text name)
     flatten(context, protobuf_message(*trace, TRACE_OUTPUTS), NULL, 0, &results);
     size_t count = arguments.count;
     FOR_EACH_NUMBER(id, *trace, TRACE_BOUND_INPUT, PROTOBUF_VARINT)
-    count++;
+        count++;
     if (count != function->arguments.count || results.count != function->results.count) {
         report_error(context->diagnostics, symbol,
                      "the function '%s' takes or gives sparse or ragged tensors, or variables; only dense "
@@ -219,7 +215,7 @@ void objects_import_function(SavedModel *model, const char *symbol, Text name)
     for (size_t i = 0; i < inputs.count; i++)
         operands[inputs.items[i].edge.output] = b.block->arguments[i];
     FOR_EACH_NUMBER(id, *trace, TRACE_BOUND_INPUT, PROTOBUF_VARINT)
-    *captured++ = captured_value(model, &b, id.value);
+        *captured++ = captured_value(model, &b, id.value);
     Values given = import_call(importer, &b, function, (Values){operands, (int)count});
     if (failed(context))
         return;

@@ -33,23 +33,35 @@ static bool enter(Graph *graph, Nodes *path, Edge edge)
     return node_parse(graph, node);
 }
 
+static bool order_from(Graph *graph, Edge root, Nodes *path, Nodes *order)
+{
+    if (!enter(graph, path, root))
+        return false;
+    while (path->count > 0) {
+        Node *node = path->items[path->count - 1];
+        /* The one cycle that is legal goes through a loop's back edge. */
+        if (node->state.next_input == node->input_count || node_role(node) == TF_LOOP_BACK) {
+            node->state.visit = ORDERED;
+            PUSH(graph->library->context->arena, *order, node);
+            path->count--;
+        } else if (!enter(graph, path, node->inputs[node->state.next_input++])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Nodes graph_order(Graph *graph, Edges roots)
 {
     Nodes order = {0}, path = {0};
-    for (size_t i = 0; i < roots.count; i++) {
-        if (!enter(graph, &path, roots.items[i]))
+    for (size_t i = 0; i < roots.count; i++)
+        if (!order_from(graph, roots.items[i], &path, &order))
             return (Nodes){0};
-        while (path.count > 0) {
-            Node *node = path.items[path.count - 1];
-            /* The one cycle that is legal goes through a loop's back edge. */
-            if (node->state.next_input == node->input_count || node_role(node) == TF_LOOP_BACK) {
-                node->state.visit = ORDERED;
-                PUSH(graph->library->context->arena, order, node);
-                path.count--;
-            } else if (!enter(graph, &path, node->inputs[node->state.next_input++])) {
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = order.items[i];
+        for (int j = 0; node_role(node) == TF_LOOP_BACK && j < node->input_count; j++)
+            if (!order_from(graph, node->inputs[j], &path, &order))
                 return (Nodes){0};
-            }
-        }
     }
     return order;
 }
@@ -66,15 +78,14 @@ static bool callees_have_effects(Library *library, const Node *node)
     if (callee)
         return function_plan(library, callee) && callee->plan.has_effects;
     bool any = false;
-    FOR_EACH_REPEATED(entry, node->message, NODE_ATTR)
-    {
+    FOR_EACH_REPEATED(entry, node->message, NODE_ATTR) {
         if (text_starts_with(protobuf_string(entry.content, PROTOBUF_KEY), "_"))
             continue;
         Protobuf value = protobuf_message(entry.content, PROTOBUF_VALUE);
         FOR_EACH_REPEATED(field, value, VALUE_FUNCTION)
-        any |= callee_has_effects(library, field.content);
+            any |= callee_has_effects(library, field.content);
         FOR_EACH_REPEATED(field, protobuf_message(value, VALUE_LIST), LIST_FUNCTION)
-        any |= callee_has_effects(library, field.content);
+            any |= callee_has_effects(library, field.content);
     }
     return any;
 }
@@ -96,10 +107,6 @@ static bool has_effects(Graph *graph, const Node *node)
     TfRole role = node_role(node);
     if (role == TF_CALL || role == TF_BRANCH || role == TF_LOOP)
         return callees_have_effects(graph->library, node);
-    if (role == TF_LOOP_BACK)
-        return report_error(graph->library->context->diagnostics, node_name(graph, node),
-                            "TensorFlow 1 loops (Enter, Merge, Switch, NextIteration, Exit) are not "
-                            "supported; export the model after tf.compat.v1.enable_control_flow_v2()");
     return tf_op_has_effects(node->type->row);
 }
 
@@ -134,6 +141,10 @@ Plan graph_plan(Graph *graph, Edges roots)
         Node *node = order.items[i];
         if (has_effects(graph, node))
             plan.has_effects = node->state.is_live = true;
+        if (node->state.is_live && node_role(node) == TF_LOOP_BACK)
+            report_error(context->diagnostics, node_name(graph, node),
+                         "TensorFlow 1 loops (Enter, Merge, Switch, NextIteration, Exit) are not "
+                         "supported; export the model after tf.compat.v1.enable_control_flow_v2()");
         if (is_unknown_effect(node))
             report_error(context->diagnostics, node_name(graph, node),
                          "the op '%s' is not supported, and cannot be left out as it may change state",
@@ -159,8 +170,7 @@ static bool find_roots(Context *context, Function *function, Edges *roots)
 {
     Graph *graph = &function->graph;
     Map returned = {0}, must_run = {0};
-    FOR_EACH_FIELD(field, function->message)
-    {
+    FOR_EACH_FIELD(field, function->message) {
         if (field.number != FUNCTION_RETURN && field.number != FUNCTION_CONTROL_RETURN)
             continue;
         Text value = protobuf_string(field.content, PROTOBUF_VALUE);
@@ -176,8 +186,7 @@ static bool find_roots(Context *context, Function *function, Edges *roots)
         if (map_get(&must_run, graph->nodes.items[i]->name))
             PUSH(context->arena, *roots, (Edge){graph->nodes.items[i], CONTROL_EDGE});
 
-    FOR_EACH_REPEATED(field, protobuf_message(function->message, FUNCTION_SIGNATURE), OP_DEF_OUTPUT)
-    {
+    FOR_EACH_REPEATED(field, protobuf_message(function->message, FUNCTION_SIGNATURE), OP_DEF_OUTPUT) {
         Text name = protobuf_string(field.content, ARGUMENT_NAME);
         const Text *value = map_get(&returned, name);
         Edge edge;

@@ -62,11 +62,10 @@ static Protobuf choose_meta_graph(Protobuf saved_model)
 {
     Protobuf best = {.file = saved_model.file};
     int best_score = -1;
-    FOR_EACH_REPEATED(field, saved_model, SAVED_MODEL_META_GRAPH)
-    {
+    FOR_EACH_REPEATED(field, saved_model, SAVED_MODEL_META_GRAPH) {
         bool serves = false, has_others = false;
         FOR_EACH_REPEATED(tag, protobuf_message(field.content, META_INFO), INFO_TAG)
-        *(text_is(tag.content.bytes, "serve") ? &serves : &has_others) = true;
+            *(text_is(tag.content.bytes, "serve") ? &serves : &has_others) = true;
         int score = serves + (serves && !has_others);
         if (score > best_score) {
             best = field.content;
@@ -108,8 +107,7 @@ static Entries list_signatures(SavedModel *model)
 {
     Arena *arena = model->importer.context->arena;
     Entries entries = {0};
-    FOR_EACH_REPEATED(field, model->meta_graph, META_SIGNATURE)
-    {
+    FOR_EACH_REPEATED(field, model->meta_graph, META_SIGNATURE) {
         Text key = protobuf_string(field.content, PROTOBUF_KEY);
         if (!text_starts_with(key, "__saved_model_"))
             PUSH(arena, entries,
@@ -213,8 +211,7 @@ static Ports read_ports(SavedModel *model, const Entry *entry, uint32_t side)
 {
     Context *context = model->importer.context;
     Ports ports = {0};
-    FOR_EACH_REPEATED(field, entry->signature, side)
-    {
+    FOR_EACH_REPEATED(field, entry->signature, side) {
         Port port = {.name = text_to_string(context->arena, protobuf_string(field.content, PROTOBUF_KEY))};
         Protobuf tensor = protobuf_message(field.content, PROTOBUF_VALUE);
         Protobuf shape = protobuf_message(tensor, PORT_SHAPE);

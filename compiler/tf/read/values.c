@@ -86,8 +86,7 @@ const Attr *tf_dtype_attr(Context *context, int64_t dtype)
 Shape tf_read_shape(Protobuf message)
 {
     Shape shape = SCALAR_SHAPE;
-    FOR_EACH_FIELD(field, message)
-    {
+    FOR_EACH_FIELD(field, message) {
         if (field.number == SHAPE_UNKNOWN_RANK && field.value)
             return UNRANKED_SHAPE;
         if (field.number == SHAPE_DIM) {
@@ -112,7 +111,7 @@ Texts tf_read_strings(Context *context, Protobuf tensor)
 {
     Texts strings = {0};
     FOR_EACH_REPEATED(field, tensor, TENSOR_STRINGS)
-    PUSH(context->arena, strings, field.content.bytes);
+        PUSH(context->arena, strings, field.content.bytes);
     return strings;
 }
 
@@ -159,8 +158,7 @@ static const Constant *read_listed(Context *context, Protobuf tensor, const Type
         return tf_view_data(context, type, packed);
 
     uint64_t last = 0;
-    FOR_EACH_NUMBER(item, tensor, row->list, row->wire)
-    {
+    FOR_EACH_NUMBER(item, tensor, row->list, row->wire) {
         last = element_bits(row, item.value);
         listed++;
     }

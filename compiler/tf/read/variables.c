@@ -92,10 +92,9 @@ static void bind_captures(SavedModel *model, const Node *call)
     while (input < call->input_count && call->inputs[input].output != CONTROL_EDGE)
         input++;
     FOR_EACH_NUMBER(id, *trace, TRACE_BOUND_INPUT, PROTOBUF_VARINT)
-    if (--input < 0)
-        return;
-    FOR_EACH_NUMBER(id, *trace, TRACE_BOUND_INPUT, PROTOBUF_VARINT)
-    {
+        if (--input < 0)
+            return;
+    FOR_EACH_NUMBER(id, *trace, TRACE_BOUND_INPUT, PROTOBUF_VARINT) {
         const Node *operand = call->inputs[input++].node;
         if (is_variable(operand))
             *map_slot_pointer(model->importer.context->arena, &model->variable_objects, operand) =
@@ -136,8 +135,8 @@ static void read_tracked_objects(SavedModel *model)
     Protobuf graph = {file, checkpoint_string(&model->checkpoint, text_of(OBJECT_GRAPH_KEY))};
     size_t id = 0;
     FOR_EACH_REPEATED(field, graph, OBJECTS_NODE)
-    if (id < model->objects.count)
-        model->objects.items[id++].tracked = field.content;
+        if (id < model->objects.count)
+            model->objects.items[id++].tracked = field.content;
     model->has_tracked = true;
 }
 
@@ -154,8 +153,8 @@ const Op *variable_of_object(SavedModel *model, Object *object)
                                    tf_read_shape(protobuf_message(variable, SAVED_VARIABLE_SHAPE)));
     Restore restore = {0};
     FOR_EACH_REPEATED(field, object->tracked, TRACKED_ATTRIBUTE)
-    if (text_is(protobuf_string(field.content, TRACKED_ATTRIBUTE_NAME), "VARIABLE_VALUE"))
-        restore.key = protobuf_string(field.content, TRACKED_ATTRIBUTE_KEY);
+        if (text_is(protobuf_string(field.content, TRACKED_ATTRIBUTE_NAME), "VARIABLE_VALUE"))
+            restore.key = protobuf_string(field.content, TRACKED_ATTRIBUTE_KEY);
     if (restore.key.size == 0 || !protobuf_present(variable)) {
         report_error(
             context->diagnostics, name,
