@@ -130,6 +130,11 @@ Value *nn_cast(Builder *b, Value *x, Element element)
     return nn_op(b, NN_CAST, VALUES(x), ATTRS({"type", attr_element(b->context, element)}));
 }
 
+Value *nn_bitcast(Builder *b, Value *x, Element element)
+{
+    return nn_op(b, NN_BITCAST, VALUES(x), ATTRS({"type", attr_element(b->context, element)}));
+}
+
 int nn_axis(Builder *b, int64_t axis, int rank)
 {
     if (axis >= -rank && axis < rank && rank > 0 && rank <= MAX_RANK)

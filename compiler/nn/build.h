@@ -29,6 +29,7 @@ Value *nn_div(Builder *b, Value *left, Value *right);
 Value *nn_add_number(Builder *b, Value *x, double number);
 Value *nn_mul_number(Builder *b, Value *x, double number);
 Value *nn_select(Builder *b, Value *condition, Value *if_true, Value *if_false);
+Value *nn_bitcast(Builder *b, Value *x, Element element);
 Value *nn_clamp(Builder *b, Value *x, double lowest, double highest);
 
 /* These give x itself where they would do nothing. */

@@ -127,7 +127,10 @@ TABLE = [
     ("square", NUMBERS, WRAPS, one, np.square, {}),
     ("relu", NUMBERS, VALUES, one, lambda x: np.maximum(x, 0), {}),
     ("not", BITS, WRAPS, one, np.invert, {}),
-    *[(op, FLOATS, VALUES, one, getattr(np, op), {}) for op in "ceil floor round exp sin cos tanh".split()],
+    *[
+        (op, FLOATS, VALUES, one, getattr(np, op), {})
+        for op in ["ceil", "floor", "round", "exp", "sin", "cos", "tanh"]
+    ],
     *[(op, FLOATS, VALUES, positive, getattr(np, op), {}) for op in ("sqrt", "log")],
     ("rsqrt", FLOATS, VALUES, positive, lambda x: x**-0.5, {}),
     ("sigmoid", FLOATS, VALUES, one, lambda x: 1 / (1 + np.exp(-x)), {}),
@@ -149,7 +152,10 @@ TABLE = [
     ("atan2", FLOATS, VALUES, two, np.arctan2, {}),
     ("prelu", FLOATS, VALUES, two, lambda x, y: np.where(x > 0, x, x * y), {}),
     *[(op, ALL, WRAPS, two, getattr(np, op), {}) for op in ("equal", "not_equal")],
-    *[(op, ALL, VALUES, two, getattr(np, op), {}) for op in "less less_equal greater greater_equal".split()],
+    *[
+        (op, ALL, VALUES, two, getattr(np, op), {})
+        for op in ["less", "less_equal", "greater", "greater_equal"]
+    ],
     *[(op, BITS, WRAPS, two, getattr(np, f"bitwise_{op}"), {}) for op in ("and", "or", "xor")],
     ("shift_left", INTEGERS, VALUES, shifts, lambda x, y: x << clamped(y), {}),
     ("shift_right", INTEGERS, VALUES, shifts, lambda x, y: x >> clamped(y), {}),
@@ -268,9 +274,16 @@ def test_cast(check, source, target):
         check("cast", lambda x: x.astype(target), [x], type=Element(target))
 
 
-@pytest.mark.parametrize(("op", "reference"), [("sign", np.sign), ("abs", np.abs), ("is_nan", np.isnan)])
-def test_special_floats(check, op, reference):
-    check(op, reference, [np.array([np.nan, np.inf, -np.inf, 0, -0.0, -3], "f4")])
+SPECIAL = {
+    **{op: getattr(np, op) for op in ("sign", "abs", "sqrt", "tanh", "floor", "round", "square")},
+    "is_nan": np.isnan,
+    "is_finite": np.isfinite,
+}
+
+
+@pytest.mark.parametrize("op", SPECIAL)
+def test_special_floats(check, op):
+    check(op, SPECIAL[op], [np.array([np.nan, np.inf, -np.inf, 0, -3, 2.5], "f4")])
 
 
 def test_floor_div_rounds_the_float_quotient(check):

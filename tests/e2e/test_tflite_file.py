@@ -233,7 +233,8 @@ def test_fused_activations(build, op, weights, attributes, builtin):
       {constant("w", w, filters)}
       {constant("b", b, "tensor<3xf32>")}
       {constant("sizes", np.int32([2, 2]), "tensor<2xi32>")}
-      %0 = "nn.{op}"(%x, %w, %b{more[0]}) {{{attributes}}} : ({image}, {filters}, tensor<3xf32>{more[1]}) -> {image}
+      %0 = "nn.{op}"(%x, %w, %b{more[0]}) {{{attributes}}}
+          : ({image}, {filters}, tensor<3xf32>{more[1]}) -> {image}
       %1 = "nn.clamp"(%0) {{min = -1.0 : f32, max = 1.0 : f32}} : ({image}) -> {image}
       return %1 : {image}
     }}""")
@@ -257,3 +258,17 @@ def test_slices_and_splits_drop_axes_themselves(build):
     x = data(4, 2, 3)
     check_runs(artifact, {"arg0": x}, {"result0": x[:, 0], "result1": x[:, 1], "result2": x[-1]})
     assert LiteModel(artifact).ops == ["UNPACK", "STRIDED_SLICE"]
+
+
+def test_bfloat16_stays_inside_float32_tensors(build):
+    wide, narrow = "tensor<?xf32>", "tensor<?xbf16>"
+    artifact = build(f"""func.func @main(%x: {wide}) -> {wide} {{
+      %0 = "nn.cast"(%x) {{type = bf16}} : ({wide}) -> {narrow}
+      %1 = "nn.neg"(%0) : ({narrow}) -> {narrow}
+      %2 = "nn.cast"(%1) {{type = f32}} : ({narrow}) -> {wide}
+      return %2 : {wide}
+    }}""")
+    x = np.float32([257, 259, -257.5, 1.001, 0, np.nan])
+    for xnnpack in (False, True):
+        (y,) = LiteModel(artifact, xnnpack).run({"arg0": x}).values()
+        np.testing.assert_array_equal(y, [-256, -260, 258, -1, 0, np.nan])

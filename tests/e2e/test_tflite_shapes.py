@@ -211,7 +211,10 @@ def test_range(check, dtype):
 
 
 HIGH_RANK = [
-    *[(op, getattr(np, op), {}) for op in "abs ceil floor round exp sin cos tanh square sign".split()],
+    *[
+        (op, getattr(np, op), {})
+        for op in ["abs", "ceil", "floor", "round", "exp", "sin", "cos", "tanh", "square", "sign"]
+    ],
     ("neg", np.negative, {}),
     ("relu", lambda x: np.maximum(x, 0), {}),
     ("sigmoid", lambda x: 1 / (1 + np.exp(-x)), {}),

@@ -86,15 +86,14 @@ def module_text(
     result_names = ", ".join(f"%y{index}" for index in range(len(results[0])))
     result_types = ", ".join(tensor_type(arrays) for arrays in zip(*results, strict=True))
     entries = ", ".join(f"{name} = {attribute(value)}" for name, value in attributes.items())
-    lines.append(
-        f'{result_names} = "nn.{op}"({operand_names}) {{{entries}}} : ({", ".join(types)}) -> ({result_types})'
-    )
+    signature = f"({', '.join(types)}) -> ({result_types})"
+    lines.append(f'{result_names} = "nn.{op}"({operand_names}) {{{entries}}} : {signature}')
     lines.append(f"return {result_names} : {result_types}")
     return "\n".join([f"func.func @main({', '.join(arguments)}) -> ({result_types}) {{", *lines, "}\n"])
 
 
 class OpChecker:
-    """Each sample is a list of operands. Dimensions in which the samples differ are unknown to the compiler."""
+    """Each sample is a list of operands. Dimensions in which samples differ are left unknown."""
 
     def __init__(self, smelt: Smelt, folder: Path) -> None:
         self.smelt = smelt

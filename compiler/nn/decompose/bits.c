@@ -1,11 +1,6 @@
 /* Ops on the bits of numbers. */
 #include "compiler/nn/decompose/formula.h"
 
-static Value *bitcast(Builder *b, Value *x, Element element)
-{
-    return nn_op(b, NN_BITCAST, VALUES(x), ATTRS({"type", attr_element(b->context, element)}));
-}
-
 /* Floats of one sign are ordered as their bits are. A zero first takes the sign of the way it is to go. */
 static Value *build_next_after(Builder *b, Value *from, Value *to)
 {
@@ -15,10 +10,10 @@ static Value *build_next_after(Builder *b, Value *from, Value *to)
     Value *is_zero = nn_binary_number(b, NN_EQUAL, from, 0);
     Value *falls = nn_binary(b, NN_LESS, to, from);
     Value *sign_bit = nn_mul_number(b, nn_cast(b, falls, integer), (double)element_info[integer].lowest);
-    Value *bits = nn_select(b, is_zero, sign_bit, bitcast(b, from, integer));
+    Value *bits = nn_select(b, is_zero, sign_bit, nn_bitcast(b, from, integer));
     Value *shrinks = nn_binary(b, NN_XOR, falls, nn_binary_number(b, NN_LESS, bits, 0));
     Value *step = number_where(b, shrinks, -1, nn_scalar(b, integer, 1));
-    Value *next = bitcast(b, nn_add(b, bits, step), element);
+    Value *next = nn_bitcast(b, nn_add(b, bits, step), element);
 
     Value *moves = nn_binary(b, NN_OR, falls, nn_binary(b, NN_GREATER, to, from));
     return nn_select(b, moves, next, nn_select(b, nn_unary(b, NN_IS_NAN, from), from, to));

@@ -99,6 +99,27 @@ static bool casts_u64(Context *context, const Op *op)
     return from != to && (from == ELEMENT_U64 || to == ELEMENT_U64);
 }
 
+static bool passes_through_bf16(Context *context, const Op *op)
+{
+    (void)context;
+    const Op *before = nn_producer(op->operands[0], NN_CAST);
+    return before && op->operands[0]->type->element == ELEMENT_BF16 &&
+           op->results[0]->type->element != ELEMENT_BF16;
+}
+
+/* Few runtimes, and not LiteRT's Python tools, cope with a bf16 tensor. Its value is the upper half of a
+ * float's bits, rounded to even. */
+static Value *round_to_bf16(Builder *b, Op *op)
+{
+    Value *x = nn_cast(b, op->operands[0]->producer->operands[0], ELEMENT_F32);
+    Value *bits = nn_bitcast(b, x, ELEMENT_I32);
+    Value *is_odd = nn_binary_number(b, NN_FLOOR_MOD, nn_binary_number(b, NN_SHIFT_RIGHT, bits, 16), 2);
+    Value *raised = nn_add(b, bits, nn_add_number(b, is_odd, 0x7FFF));
+    Value *rounded =
+        nn_bitcast(b, nn_sub(b, raised, nn_binary_number(b, NN_FLOOR_MOD, raised, 0x10000)), ELEMENT_F32);
+    return nn_cast(b, nn_select(b, nn_binary(b, NN_EQUAL, x, x), rounded, x), op->results[0]->type->element);
+}
+
 static bool slope_may_be_larger(Context *context, const Op *op)
 {
     (void)context;
@@ -121,6 +142,7 @@ static Value *emulate_floor_div(Builder *b, Op *op)
 
 static const Limit clamp_range = {"TFLite has no operator for its range", has_other_range, NULL};
 static const Limit u64_cast = {"TFLite cannot cast between uint64 and floats", casts_u64, emulate_u64_cast};
+static const Limit bf16_cast = {"it passes through bfloat16", passes_through_bf16, round_to_bf16};
 static const Limit slope_shape = {"its slope may be larger than its input", slope_may_be_larger, NULL};
 
 #define FLOAT_FUNCTION(code)                  \
@@ -147,7 +169,7 @@ enum { UP_TO_32_BITS = I8 | I16 | I32 | U8 | U16 | U32 };
 /* clang-format off */
 const Kernel elementwise_kernels[NN_OP_COUNT] = {
     [NN_CONSTANT] = {lower_constant, .elements = ANY_ELEMENT},
-    [NN_CAST]     = {lower_cast, TFL_CAST, ANY_ELEMENT, .limits = {&u64_cast}},
+    [NN_CAST]     = {lower_cast, TFL_CAST, ANY_ELEMENT, .limits = {&u64_cast, &bf16_cast}},
 
     [NN_ABS]    = {lower_directly, TFL_ABS, F32 | I32, .emulated = I64, .emulate = emulate_abs},
     [NN_NEG]    = {lower_directly, TFL_NEG, WIDE, .usage = USES_INTEGER_BITS},

@@ -1,10 +1,5 @@
 #include "compiler/tflite/from_nn/integers.h"
 
-static Value *bitcast(Builder *b, Value *x, Element element)
-{
-    return nn_op(b, NN_BITCAST, VALUES(x), ATTRS({"type", attr_element(b->context, element)}));
-}
-
 static Value *is_negative(Builder *b, Value *x)
 {
     return nn_binary_number(b, NN_LESS, x, 0);
@@ -122,8 +117,8 @@ Value *emulate_bitwise(Builder *b, Op *op)
     if (x->type->element == ELEMENT_BOOL)
         return nn_binary(b, NN_NOT_EQUAL, x, y);
     if (x->type->element == ELEMENT_I64) {
-        Value *x_halves = bitcast(b, x, ELEMENT_I32);
-        return bitcast(b, nn_binary(b, nn_code(op), x_halves, bitcast(b, y, ELEMENT_I32)), ELEMENT_I64);
+        Value *x_halves = nn_bitcast(b, x, ELEMENT_I32);
+        return nn_bitcast(b, nn_binary(b, nn_code(op), x_halves, nn_bitcast(b, y, ELEMENT_I32)), ELEMENT_I64);
     }
     Value *differing = nn_binary(b, NN_XOR, x, y);
     Value *common = and_from_xor(b, x, y, differing);
@@ -163,6 +158,8 @@ Value *emulate_u64_cast(Builder *b, Op *op)
     const Type *result = op->results[0]->type;
     if (type_is_float(x->type) || type_is_float(result))
         return NULL;
-    Value *bits = x->type->element == ELEMENT_U64 ? bitcast(b, x, ELEMENT_I64) : nn_cast(b, x, ELEMENT_I64);
-    return result->element == ELEMENT_U64 ? bitcast(b, bits, ELEMENT_U64) : nn_cast(b, bits, result->element);
+    Value *bits =
+        x->type->element == ELEMENT_U64 ? nn_bitcast(b, x, ELEMENT_I64) : nn_cast(b, x, ELEMENT_I64);
+    return result->element == ELEMENT_U64 ? nn_bitcast(b, bits, ELEMENT_U64)
+                                          : nn_cast(b, bits, result->element);
 }

@@ -21,6 +21,7 @@ enum {
     U8 = 1 << ELEMENT_U8,
     U16 = 1 << ELEMENT_U16,
     U32 = 1 << ELEMENT_U32,
+    BF16 = 1 << ELEMENT_BF16,
     F32 = 1 << ELEMENT_F32,
     WIDE = F32 | I32 | I64,
     COMMON = WIDE | I8 | I16 | U8,

@@ -34,7 +34,7 @@ static Value *retype(Builder *b, Value *x, Element element)
 {
     Element own = x->type->element;
     if (own != element && element_info[own].size == 8 && element_info[element].size == 8)
-        return nn_op(b, NN_BITCAST, VALUES(x), ATTRS({"type", attr_element(b->context, element)}));
+        return nn_bitcast(b, x, element);
     return nn_cast(b, x, element);
 }
 

@@ -116,11 +116,11 @@ static const Limit squeeze_rank = {"its rank is above 8", squeezes_above_rank_8,
 
 /* clang-format off */
 const Kernel shape_kernels[NN_OP_COUNT] = {
-    [NN_SHAPE]       = {lower_directly, TFL_SHAPE, .elements = ANY_ELEMENT},
+    [NN_SHAPE]       = {lower_directly, TFL_SHAPE, .elements = ANY_ELEMENT & ~BF16},
     [NN_BITCAST]     = {lower_directly, TFL_BITCAST, .elements = ANY_ELEMENT},
-    [NN_RESHAPE]     = {lower_reshape, .elements = ANY_ELEMENT, .sizes = OPERAND(1)},
-    [NN_EXPAND_DIMS] = {lower_expand_dims, .elements = ANY_ELEMENT},
-    [NN_SQUEEZE]     = {lower_squeeze, .elements = ANY_ELEMENT, .limits = {&squeeze_rank}},
+    [NN_RESHAPE]     = {lower_reshape, .elements = ANY_ELEMENT & ~BF16, .sizes = OPERAND(1)},
+    [NN_EXPAND_DIMS] = {lower_expand_dims, .elements = ANY_ELEMENT & ~BF16},
+    [NN_SQUEEZE]     = {lower_squeeze, .elements = ANY_ELEMENT & ~BF16, .limits = {&squeeze_rank}},
     [NN_TRANSPOSE]   = {lower_transpose, .elements = COMMON | BOOL, .usage = USES_BITS, .limits = {&transpose_rank_6}},
     [NN_BROADCAST]   = {lower_broadcast, TFL_BROADCAST_TO, COMMON | BOOL, .usage = USES_BITS, .sizes = OPERAND(1), .max_rank = 8},
     [NN_TILE]        = {lower_repetition, TFL_TILE, WIDE | BOOL | I8 | U8, .usage = USES_BITS, .sizes = OPERAND(1)},
