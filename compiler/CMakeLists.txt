@@ -13,4 +13,4 @@ add_library(smelt_compiler STATIC ${sources} build_id.c)
 target_include_directories(smelt_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 # A contracted multiply-add would make folded constants differ between machines.
 target_compile_options(smelt_compiler PRIVATE -ffp-contract=off)
-target_link_libraries(smelt_compiler PUBLIC m)
+target_link_libraries(smelt_compiler PUBLIC m smelt::zlib)

@@ -21,6 +21,9 @@ typedef enum {
     FLAG_OUTPUT_ARRAYS,
     FLAG_TF_INPUT_SHAPES,
     FLAG_TF_INPUT_DATA_TYPES,
+    FLAG_CHECK_EACH,
+    FLAG_INPUTS,
+    FLAG_EXPECT,
     FLAG_NO_CACHE,
     FLAG_NO_SNAPSHOTS,
     FLAG_DETACH,
@@ -38,6 +41,7 @@ typedef uint64_t FlagSet;
 typedef enum {
     REPEATABLE = 1,
     JOB_OPTION = 2, /* given to smelt_job_set_option under the flag's name */
+    JOB_FILE = 4,   /* likewise, to smelt_job_attach */
 } FlagTrait;
 
 typedef struct {
@@ -104,6 +108,7 @@ void nearest_offer(Nearest *nearest, const char *name);
 
 /* compile.c */
 SmeltStatus command_compile(Invocation *invocation);
+SmeltStatus command_run(Invocation *invocation);
 SmeltStatus command_fetch(Invocation *invocation);
 
 /* inspect.c */

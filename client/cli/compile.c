@@ -1,4 +1,4 @@
-/* The commands that write an artifact: compile and fetch. */
+/* The commands that write an artifact: compile, run and fetch. */
 #include "client/cli/cli.h"
 #include "client/cli/messages.h"
 #include "client/cli/terminal.h"
@@ -71,7 +71,8 @@ static SmeltStatus check_compile_flags(const Invocation *invocation)
     bool detach = arguments_value(invocation, FLAG_DETACH);
     bool prints = prints_ir(invocation) || arguments_value(invocation, FLAG_PRINT_PIPELINE);
     if (!output && !detach && !prints)
-        return fail(invocation, SMELT_USAGE, "-o OUT is missing; see 'smelt compile --help'");
+        return fail(invocation, SMELT_USAGE, "-o OUT is missing; see 'smelt %s --help'",
+                    invocation->command->name);
     if (detach && prints)
         return fail(
             invocation, SMELT_USAGE,
@@ -104,10 +105,9 @@ static bool target_of_output(const char *output, char target[LONGEST_TARGET])
     return true;
 }
 
-static SmeltStatus describe_job(const Invocation *invocation)
+static SmeltStatus describe_job(const Invocation *invocation, const char *target)
 {
     const char *output = arguments_value(invocation, FLAG_OUTPUT);
-    const char *target = arguments_value(invocation, FLAG_TARGET);
     char guess[LONGEST_TARGET];
     if (!target && !target_of_output(output, guess))
         return fail(invocation, SMELT_USAGE,
@@ -120,6 +120,8 @@ static SmeltStatus describe_job(const Invocation *invocation)
         const FlagUse *use = &invocation->uses[i];
         if (flags[use->flag].traits & JOB_OPTION)
             smelt_job_set_option(invocation->job, flags[use->flag].name, use->value);
+        if (flags[use->flag].traits & JOB_FILE)
+            smelt_job_attach(invocation->job, flags[use->flag].name, use->value);
     }
     return SMELT_OK;
 }
@@ -273,10 +275,10 @@ static SmeltStatus report_detached(const Invocation *invocation)
     return SMELT_OK;
 }
 
-SmeltStatus command_compile(Invocation *invocation)
+static SmeltStatus compile(Invocation *invocation, const char *target)
 {
     SmeltStatus status = check_compile_flags(invocation);
-    if (status || (status = describe_job(invocation)))
+    if (status || (status = describe_job(invocation, target)))
         return status;
     if ((status = smelt_job_submit(invocation->job)))
         return report_failure(invocation, status);
@@ -298,6 +300,16 @@ SmeltStatus command_compile(Invocation *invocation)
     if (prints_ir(invocation) && (status = print_ir(invocation)))
         return status;
     return deliver(invocation);
+}
+
+SmeltStatus command_compile(Invocation *invocation)
+{
+    return compile(invocation, arguments_value(invocation, FLAG_TARGET));
+}
+
+SmeltStatus command_run(Invocation *invocation)
+{
+    return compile(invocation, "run");
 }
 
 SmeltStatus command_fetch(Invocation *invocation)

@@ -26,6 +26,7 @@ static Op *read_mlir(Context *context, const ModelSource *source)
 const Target targets[] = {
     {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write},
     {"mlir", NULL, "", write_mlir},
+    {"run", "nn", "", NULL},
 };
 
 const FrontEnd front_ends[] = {

@@ -7,7 +7,7 @@ typedef struct {
     const char *name;
     const char *dialect;  /* the one that it writes, or NULL for any */
     const char *pipeline; /* from nn to that dialect */
-    bool (*write)(Context *context, Op *module, const ArtifactSink *sink);
+    bool (*write)(Context *context, Op *module, const ArtifactSink *sink); /* NULL to interpret */
 } Target;
 
 /* A dialect other than nn, and the way from it to nn. */

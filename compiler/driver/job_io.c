@@ -1,6 +1,14 @@
 #include "compiler/driver/job.h"
 #include "compiler/driver/recognize.h"
 
+bool job_has_input(const Job *job, const char *name)
+{
+    for (size_t i = 0; i < job->request->input_count; i++)
+        if (string_equal(job->request->inputs[i], name))
+            return true;
+    return false;
+}
+
 static bool read_input(void *user, const char *name, Text *bytes)
 {
     Job *job = user;
@@ -10,12 +18,9 @@ static bool read_input(void *user, const char *name, Text *bytes)
     if (known || failed(context))
         return !failed(context);
 
-    size_t index = 0;
-    while (index < job->request->input_count && !string_equal(job->request->inputs[index], name))
-        index++;
-    if (index == job->request->input_count)
+    if (!job_has_input(job, name))
         return report_error(context->diagnostics, name, "this file of the model is missing");
-    name = job->request->inputs[index];
+    name = text_to_string(&job->arena, text_of(name));
     const uint8_t *data = NULL;
     size_t size = 0;
     if (!job->host->read_input(job->host->user, name, &data, &size))

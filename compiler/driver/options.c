@@ -44,11 +44,19 @@ static void read_signature(Reader *r, const char *value)
     PUSH(r->context->arena, r->signatures, value);
 }
 
+static bool read_switch(Reader *r, const char *value)
+{
+    return !value[0] || BAD_VALUE(r, "takes no value, but is given '%s'", value);
+}
+
 static void read_all_signatures(Reader *r, const char *value)
 {
-    if (value[0])
-        BAD_VALUE(r, "takes no value, but is given '%s'", value);
-    r->options->source.all_signatures = true;
+    r->options->source.all_signatures = read_switch(r, value);
+}
+
+static void read_check_each(Reader *r, const char *value)
+{
+    r->options->check_each = read_switch(r, value);
 }
 
 static void read_list(Reader *r, const char *value, NameList *list, bool needs_names)
@@ -142,6 +150,7 @@ static const struct {
     {"pipeline", read_pipeline},
     {"signature", read_signature},
     {"all-signatures", read_all_signatures},
+    {"check-each", read_check_each},
     {"input-arrays", read_input_arrays},
     {"output-arrays", read_output_arrays},
     {"input-shape", read_input_shape},
@@ -169,6 +178,7 @@ static const char *canonical_form(Reader *r)
     Buffer out = {.arena = r->context->arena};
     buffer_format(&out, "target=%s\n%s", r->options->target->name,
                   r->options->source.all_signatures ? "all-signatures=\n" : "");
+    buffer_append_string(&out, r->options->check_each ? "check-each=\n" : "");
     append_names(&out, "signature", r->signatures);
     append_names(&out, "input-arrays", r->input_arrays);
     append_names(&out, "output-arrays", r->output_arrays);

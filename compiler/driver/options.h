@@ -8,6 +8,7 @@ typedef struct {
     const Target *target;
     const char *pipeline; /* NULL for the default */
     ModelSource source;   /* the parts that options set */
+    bool check_each;
     const char *canonical;
 } Options;
 

@@ -33,20 +33,20 @@ static void append_pipeline(Job *job, const char *text)
     pipeline_parse(&job->context, text, text, &job->pipeline);
 }
 
-/* Appends the way to nn from each dialect in the module but `kept`, and says whether there was any. */
-static bool append_front_ends(Job *job, const char *kept)
+bool append_front_ends(Context *context, const Op *module, const char *kept, Pipeline *pipeline)
 {
-    size_t before = job->pipeline.count;
+    size_t before = pipeline->count;
     for (size_t i = 0; i < front_end_count; i++)
-        if (!string_equal(front_ends[i].dialect, kept) && holds_dialect(job->module, front_ends[i].dialect))
-            append_pipeline(job, front_ends[i].pipeline);
-    return job->pipeline.count > before;
+        if (!string_equal(front_ends[i].dialect, kept) && holds_dialect(module, front_ends[i].dialect))
+            pipeline_parse(context, front_ends[i].pipeline, front_ends[i].pipeline, pipeline);
+    return pipeline->count > before;
 }
 
 static void append_missing_conversions(Job *job)
 {
     const Target *target = job->options.target;
-    if (target->dialect && (append_front_ends(job, target->dialect) || holds_dialect(job->module, "nn")))
+    if (target->dialect && (append_front_ends(&job->context, job->module, target->dialect, &job->pipeline) ||
+                            holds_dialect(job->module, "nn")))
         append_pipeline(job, target->pipeline);
 }
 
@@ -60,7 +60,7 @@ static void choose_pipeline(Job *job)
     } else if (op_attr(module, PIPELINE_ATTR) && string_equal(op_string(module, TARGET_ATTR), target->name)) {
         pipeline_parse(context, PIPELINE_ATTR, op_string(module, PIPELINE_ATTR), &job->pipeline);
     } else {
-        append_front_ends(job, "nn");
+        append_front_ends(context, module, "nn", &job->pipeline);
         append_pipeline(job, "nn-optimize");
         append_pipeline(job, target->pipeline);
     }
@@ -83,22 +83,27 @@ static void import(Job *job)
         return;
     choose_pipeline(job);
     apply_input_shapes(context, job->module, &source);
+    if (job_has_input(job, "@expect") && !job_has_input(job, "@inputs"))
+        report_failure(context->diagnostics, FAILURE_OPTION, NULL,
+                       "--expect needs the --inputs that give those outputs");
+    job->given_inputs = job_arrays(job, "inputs");
+    job->expected_outputs = job_arrays(job, "expect");
+    if (!job->options.target->write)
+        give_ranks_from_inputs(job);
 }
 
-static void run_step(Job *job, const Step *step)
+void run_step(Context *context, Op *module, const Step *step)
 {
-    Context *context = &job->context;
     const Pass *pass = step->pass;
     PassContext pass_context = {.context = context};
     memcpy(pass_context.options, step->options, sizeof step->options);
-    Op *anchor =
-        pass->anchor == ANCHOR_MODULE ? job->module : function_at_or_after(op_body(job->module)->first);
+    Op *anchor = pass->anchor == ANCHOR_MODULE ? module : function_at_or_after(op_body(module)->first);
     while (anchor && keep_going(context)) {
         if (pass->run)
             pass->run(&pass_context, anchor);
         else
             rewrite_until_stable(context, anchor, pass->patterns);
-        anchor = anchor == job->module ? NULL : function_at_or_after(op_next_alive(anchor));
+        anchor = anchor == module ? NULL : function_at_or_after(op_next_alive(anchor));
     }
 }
 
@@ -128,8 +133,8 @@ static void record(Job *job, DriverSnapshot snapshot)
         report_failure(context->diagnostics, FAILURE_HOST, NULL, "a snapshot could not be stored");
 }
 
-/* Index 0 imports, and index i runs step i - 1. */
-static void run_stage(Job *job, int index)
+/* Index 0 imports, and index i runs step i - 1. Says whether that changed the module. */
+static bool run_stage(Job *job, int index)
 {
     Context *context = &job->context;
     const char *name = index ? job->pipeline.items[index - 1].pass->name : "import";
@@ -137,7 +142,7 @@ static void run_stage(Job *job, int index)
     report_progress(job, index, name);
     int64_t start = microseconds_now();
     if (index)
-        run_step(job, &job->pipeline.items[index - 1]);
+        run_step(context, job->module, &job->pipeline.items[index - 1]);
     else
         import(job);
     bool changed = !index || context->changes != changes;
@@ -149,6 +154,7 @@ static void run_stage(Job *job, int index)
     record(job,
            (DriverSnapshot){
                .index = index, .pass = name, .changed = changed, .microseconds = microseconds_now() - start});
+    return changed;
 }
 
 static void write_dump(Job *job, size_t steps_done)
@@ -168,7 +174,9 @@ void job_run(Job *job)
     bool is_complete = false;
     job->snapshot = (Buffer){.arena = &job->arena};
     for (int index = 0; (size_t)index <= job->pipeline.count && keep_going(context); index++) {
-        run_stage(job, index);
+        bool changed = run_stage(job, index);
+        if (changed && job->options.check_each && !request->dump && !failed(context))
+            check_stage(job, index);
         if (failed(context))
             return;
         if ((size_t)index == job->pipeline.count && !is_complete) {
@@ -188,10 +196,15 @@ void job_run(Job *job)
     if (request->dump)
         report_failure(context->diagnostics, FAILURE_OPTION, NULL, "the job has no pass %d",
                        request->dump_index);
+    if (!failed(context))
+        check_finish(job);
     if (failed(context))
         return;
     ArtifactSink sink = job_sink(job);
     report_progress(job, (int)job->pipeline.count + 1, "write");
     describe_signatures(context, job->module, &job->result);
-    job->options.target->write(context, job->module, &sink);
+    if (job->options.target->write)
+        job->options.target->write(context, job->module, &sink);
+    else
+        write_outputs(job, &sink);
 }

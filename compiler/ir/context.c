@@ -20,3 +20,23 @@ bool keep_going(Context *context)
         report_failure(context->diagnostics, FAILURE_CANCELLED, NULL, "the job was cancelled");
     return !failed(context);
 }
+
+Diagnostics *trial_begin(Context *context)
+{
+    Diagnostics *outer = context->diagnostics;
+    context->diagnostics = NEW(context->arena, Diagnostics);
+    *context->diagnostics = (Diagnostics){.arena = context->arena};
+    return outer;
+}
+
+const char *trial_end(Context *context, Diagnostics *outer)
+{
+    const Diagnostics *trial = context->diagnostics;
+    context->diagnostics = outer;
+    if (trial->failure == FAILURE_NONE)
+        return NULL;
+    const Diagnostic *error = &trial->list.items[trial->list.count - 1];
+    if (trial->failure != FAILURE_MODEL)
+        report_failure(outer, trial->failure, error->location, "%s", error->message);
+    return text_to_string(context->arena, (Text){error->message, strcspn(error->message, "\n")});
+}

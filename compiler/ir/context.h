@@ -44,3 +44,8 @@ static inline bool failed(const Context *context)
 
 /* For long loops: asks the host whether the job is still wanted. False after any failure. */
 bool keep_going(Context *context);
+
+/* Between these, errors do not end the job. `trial_end` gives the first line of the one that was reported, or
+ * NULL. A failure that is not the model's fault stands. */
+Diagnostics *trial_begin(Context *context);
+const char *trial_end(Context *context, Diagnostics *outer);

@@ -25,6 +25,7 @@ typedef struct {
     const char *name, *summary;
     Anchor anchor;
     const PassOption *options;
+    bool changes_values; /* or the interface, on purpose; so --check-each starts afresh after it */
     /* Either a function, which is given the module or each function in turn, or patterns. */
     void (*run)(const PassContext *pass, Op *anchor);
     Patterns patterns;

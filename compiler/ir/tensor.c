@@ -115,3 +115,16 @@ void tensor_set_integer(const Tensor *tensor, int64_t index, int64_t value)
     else
         AT(int64_t) = value;
 }
+
+Tensor tensor_convert(Context *context, const Tensor *tensor, Element element)
+{
+    const Type *type = type_with_element(context, tensor->type, element);
+    Tensor converted = {type, arena_allocate(context->arena, type_bytes(type), 1)};
+    for (int64_t i = 0, count = type_count(type); i < count; i++) {
+        if (type_is_float(tensor->type) || type_is_float(type))
+            tensor_set_float(&converted, i, tensor_get_float(tensor, i));
+        else
+            tensor_set_integer(&converted, i, tensor_get_integer(tensor, i));
+    }
+    return converted;
+}

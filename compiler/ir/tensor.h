@@ -14,6 +14,8 @@ double tensor_get_float(const Tensor *tensor, int64_t index);
 int64_t tensor_get_integer(const Tensor *tensor, int64_t index);
 void tensor_set_float(const Tensor *tensor, int64_t index, double value);
 void tensor_set_integer(const Tensor *tensor, int64_t index, int64_t value);
+/* A copy in the arena. */
+Tensor tensor_convert(Context *context, const Tensor *tensor, Element element);
 
 /* Room for one element of any type, as a tensor: `Scalar s; Tensor t = scalar_tensor(&s, ELEMENT_F16);` */
 typedef struct {

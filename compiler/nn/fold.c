@@ -96,17 +96,14 @@ bool nn_fold(Context *context, const Op *op, const Constant *const *operands, co
 {
     if (failed(context))
         return false;
-    Diagnostics *diagnostics = context->diagnostics;
+    Diagnostics *outer = trial_begin(context);
     uint64_t changes = context->changes;
     uint32_t next_value = context->next_value;
-    context->diagnostics = NEW(context->arena, Diagnostics);
-    context->diagnostics->arena = context->arena;
     memset((void *)results, 0, (size_t)op->result_count * sizeof(Constant *));
 
     fold_copy(context, op, operands, results);
 
-    bool folded = !failed(context);
-    context->diagnostics = diagnostics;
+    bool folded = !trial_end(context, outer);
     context->changes = changes;
     context->next_value = next_value;
     for (int i = 0; i < op->result_count; i++)

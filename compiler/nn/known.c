@@ -214,3 +214,26 @@ bool entry_same(Entry a, Entry b)
         return a.is_known && b.is_known && a.number == b.number;
     return a.tensor && a.tensor == b.tensor && a.axis == b.axis;
 }
+
+typedef struct {
+    Fact fact;
+    Constant constant;
+    Entry *entries;
+} Assumption;
+
+void nn_assume(Context *context, Value *value, const Tensor *tensor)
+{
+    Assumption *assumption = value->fact ? (Assumption *)value->fact : NEW(context->arena, Assumption);
+    int count = has_entries(tensor->type) ? (int)type_count(tensor->type) : -1;
+    if (count >= 0 && !assumption->entries)
+        assumption->entries = NEW_ARRAY(context->arena, Entry, SMALL_CONSTANT_ELEMENTS);
+    for (int i = 0; i < count; i++)
+        assumption->entries[i] = known_entry(tensor_get_integer(tensor, i));
+    assumption->constant = (Constant){.type = tensor->type, .data = tensor->data};
+    assumption->fact = (Fact){.answered[CONTENTS] = true,
+                              .constant = &assumption->constant,
+                              .entries = {assumption->entries, count}};
+    value->type = tensor->type;
+    value->fact = &assumption->fact;
+    value->fact_epoch = context->fact_epoch;
+}

@@ -35,3 +35,7 @@ Entries nn_known_entries(Context *context, Value *value);
 Entry nn_known_size(Context *context, Value *value, int axis);
 /* Whether two entries are sure to be equal at run time. */
 bool entry_same(Entry a, Entry b);
+
+/* Makes a value that is in no IR stand for a tensor, so that a shape rule can be run on real data. It holds
+ * while the tensor does, and may be done again and again without using more memory. */
+void nn_assume(Context *context, Value *value, const Tensor *tensor);

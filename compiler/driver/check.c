@@ -1,0 +1,205 @@
+/* --check-each and --expect: each stage is copied, converted to nn, run, and compared. */
+#include "compiler/driver/job.h"
+#include "compiler/interp/compare.h"
+#include "compiler/interp/inputs.h"
+#include "compiler/interp/interpreter.h"
+#include "compiler/ir/verify.h"
+
+/* One signature's inputs, and its last stage that could be run. */
+typedef struct {
+    const Tensor *inputs;
+    int input_count;
+    Op *function;
+    Tensor *outputs;
+    double tolerance;
+} Baseline;
+
+static void copy_names(Values from, Values to)
+{
+    for (int i = 0; i < from.count; i++) {
+        to.items[i]->number = from.items[i]->number;
+        to.items[i]->name = from.items[i]->name;
+    }
+}
+
+static Op *copy_as_nn(Context *context, const Op *module)
+{
+    Op *copy = op_clone(context, module, &(Map){0});
+    for (const Op *from = module, *to = copy; from && to;
+         from = op_walk_next(module, from), to = op_walk_next(copy, to))
+        copy_names(op_results(from), op_results(to));
+    Pipeline pipeline = {0};
+    append_front_ends(context, copy, "nn", &pipeline);
+    for (size_t i = 0; i < pipeline.count; i++) {
+        run_step(context, copy, &pipeline.items[i]);
+        context_forget(context);
+    }
+    if (pipeline.count && !failed(context))
+        verify_module(context, copy);
+    return copy;
+}
+
+static bool fits_inputs(const Op *function, const Baseline *baseline)
+{
+    Values arguments = block_arguments(op_body(function));
+    bool fits = baseline->inputs && arguments.count == baseline->input_count;
+    for (int i = 0; fits && i < arguments.count; i++)
+        fits = type_compatible(arguments.items[i]->type, baseline->inputs[i].type);
+    return fits;
+}
+
+/* NULL, or why the function could not be run. */
+static const char *try_run(Context *context, Op *function, const Tensor *inputs, Tensor *outputs)
+{
+    Diagnostics *outer = trial_begin(context);
+    if (inputs)
+        interpret(context, function, inputs, outputs, NULL);
+    else
+        report_error(context->diagnostics, NULL, "an input's rank is unknown");
+    return trial_end(context, outer);
+}
+
+/* Nothing says which sizes a model takes for its unknown ones, so a few are tried. */
+static const char *first_run(Job *job, Op *function, Baseline *baseline, Tensor *outputs)
+{
+    static const int64_t sizes[][2] = {{2, 32}, {1, 64}, {1, 224}, {1, 1}};
+    Context *context = &job->context;
+    const char *obstacle = NULL;
+    *baseline = (Baseline){.input_count = op_body(function)->argument_count};
+    if (job_has_input(job, "@inputs")) {
+        baseline->inputs = match_inputs(context, function, job->given_inputs, "--inputs");
+        return try_run(context, function, baseline->inputs, outputs);
+    }
+    for (size_t i = 0; i < COUNT_OF(sizes) && (!i || obstacle); i++) {
+        baseline->inputs = seeded_inputs(context, function, sizes[i][0], sizes[i][1]);
+        obstacle = try_run(context, function, baseline->inputs, outputs);
+    }
+    return obstacle ? string_format(context->arena, "%s, on made-up inputs; give real ones with --inputs",
+                                    obstacle)
+                    : NULL;
+}
+
+static void compare_with_baseline(Context *context, const char *stage, Op *function, const Tensor *outputs,
+                                  const Baseline *baseline)
+{
+    Values results = function_results(function);
+    if (results.count != function_results(baseline->function).count) {
+        report_error(context->diagnostics, NULL, "%s changed the number of outputs", stage);
+        return;
+    }
+    for (int i = 0; i < results.count && !failed(context); i++) {
+        const char *difference =
+                       tensor_difference(context, &outputs[i], &baseline->outputs[i], baseline->tolerance),
+                   *first_difference = NULL;
+        if (!difference)
+            continue;
+        const Value *first = first_differing_value(context, baseline->function, function, baseline->inputs,
+                                                   baseline->tolerance, &first_difference);
+        const char *origin = "";
+        if (first)
+            origin =
+                string_format(context->arena, "\n  the first value to differ is %%%s, from '%s'; it %s",
+                              first->name ? first->name : string_format(context->arena, "%u", first->number),
+                              first->producer->info->name, first_difference);
+        report_error(context->diagnostics, value_source(first ? first : results.items[i]),
+                     "%s changed the results: the output '%s' %s%s", stage,
+                     function_port_name(context, function, OUTPUTS, i), difference, origin);
+    }
+}
+
+static void compare_with_expected(Job *job, const char *stage, const Op *function, const Tensor *outputs,
+                                  double tolerance)
+{
+    Context *context = &job->context;
+    Values results = function_results(function);
+    int compared = 0;
+    for (int i = 0; i < results.count; i++) {
+        const Tensor *expected = find_port_tensor(context, function, OUTPUTS, i, job->expected_outputs);
+        if (!expected)
+            continue;
+        compared++;
+        Tensor reference = *expected;
+        if (type_is_float(reference.type) == type_is_float(outputs[i].type))
+            reference = tensor_convert(context, expected, outputs[i].type->element);
+        const char *difference = tensor_difference(context, &outputs[i], &reference, tolerance);
+        if (difference)
+            report_error(context->diagnostics, value_source(results.items[i]),
+                         "after %s the output '%s' is not as --expect has it: it %s", stage,
+                         function_port_name(context, function, OUTPUTS, i), difference);
+    }
+    if (!compared && results.count)
+        report_error(context->diagnostics, "--expect", "no array is named like an output, such as '%s'",
+                     function_port_name(context, function, OUTPUTS, 0));
+}
+
+static const char *check_function(Job *job, const char *stage, Op *function, bool resets)
+{
+    Context *context = &job->context;
+    void **slot = map_slot(context->arena, &job->baselines, text_of(function_signature_key(function)));
+    Baseline *baseline = *slot = *slot ? *slot : NEW(context->arena, Baseline);
+    Tensor *outputs = NEW_ARRAY(context->arena, Tensor, function_results(function).count);
+    double tolerance = tolerance_of(op_module(function));
+    if (!baseline->function || resets) {
+        const char *obstacle = first_run(job, function, baseline, outputs);
+        if (obstacle || failed(context))
+            return obstacle;
+    } else if (!fits_inputs(function, baseline)) {
+        report_error(context->diagnostics, NULL, "%s changed the inputs' types", stage);
+    } else {
+        const char *obstacle = try_run(context, function, baseline->inputs, outputs);
+        if (obstacle)
+            report_error(context->diagnostics, NULL, "%s broke the model, which no longer runs: %s", stage,
+                         obstacle);
+        baseline->tolerance = tolerance > baseline->tolerance ? tolerance : baseline->tolerance;
+        if (!failed(context))
+            compare_with_baseline(context, stage, function, outputs, baseline);
+    }
+    if (failed(context))
+        return NULL;
+    if (job_has_input(job, "@expect") && !job->values_changed)
+        compare_with_expected(job, stage, function, outputs,
+                              tolerance > baseline->tolerance ? tolerance : baseline->tolerance);
+    for (int i = 0; baseline->function && i < function_results(baseline->function).count; i++)
+        scratch_release(context->arena, baseline->outputs[i].data);
+    *baseline = (Baseline){baseline->inputs, baseline->input_count, function, outputs, tolerance};
+    job->stages_checked++;
+    return NULL;
+}
+
+void check_stage(Job *job, int index)
+{
+    Context *context = &job->context;
+    const Pass *pass = index ? job->pipeline.items[index - 1].pass : NULL;
+    const char *stage =
+        pass ? string_format(context->arena, "the pass '%s' (%d)", pass->name, index) : "the import";
+    bool resets = pass && pass->changes_values && job->options.check_each;
+    if (resets) {
+        report_remark(context->diagnostics, NULL,
+                      "%s changes values on purpose; later passes are compared with its results", stage);
+        job->values_changed = true;
+    }
+    /* Checking leaves no trace in the job's own IR. */
+    uint32_t next_value = context->next_value;
+    Diagnostics *outer = trial_begin(context);
+    Op *module = copy_as_nn(context, job->module);
+    const char *obstacle = trial_end(context, outer);
+    FOR_EACH_FUNCTION(function, module)
+        if (symbol_is_public(function) && !obstacle && keep_going(context))
+            obstacle = check_function(job, stage, function, resets);
+    if (obstacle)
+        report_remark(context->diagnostics, NULL,
+                      "the module after %s cannot be interpreted, and is not checked: %s", stage, obstacle);
+    if (obstacle && resets)
+        job->baselines = (Map){0};
+    context->next_value = next_value;
+    context_forget(context);
+}
+
+void check_finish(Job *job)
+{
+    if (!job->options.check_each && job_has_input(job, "@expect"))
+        check_stage(job, (int)job->pipeline.count);
+    if (job_has_input(job, "@expect") && !job->stages_checked)
+        report_error(job->context.diagnostics, "--expect",
+                     "nothing could be compared, as the model could not be interpreted");
+}

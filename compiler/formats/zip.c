@@ -1,0 +1,201 @@
+#include "compiler/formats/zip.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+    LOCAL_HEADER = 0x04034B50,
+    LOCAL_SIZE = 30,
+    DIRECTORY_HEADER = 0x02014B50,
+    DIRECTORY_SIZE = 46,
+    END = 0x06054B50,
+    END_SIZE = 22,
+    WIDE_END = 0x06064B50,
+    WIDE_END_SIZE = 56,
+    WIDE_LOCATOR = 0x07064B50,
+    WIDE_LOCATOR_SIZE = 20,
+    WIDE_EXTRA = 1,
+    WIDE_VERSION = 45,
+    STORED = 0,
+    DEFLATED = 8,
+    UTF8_NAMES = 1 << 11,
+    FIRST_DATE = 0x21,
+    DEFLATE_GREATEST_RATIO = 1040,
+};
+
+/* A little-endian number, or 0 beyond the end. */
+static uint64_t number_at(Text bytes, uint64_t offset, size_t size)
+{
+    uint64_t value = 0;
+    if (offset <= bytes.size && size <= bytes.size - offset)
+        memcpy(&value, bytes.data + offset, size);
+    return value;
+}
+
+static bool span_at(Text bytes, uint64_t offset, uint64_t size, Text *span)
+{
+    if (offset > bytes.size || size > bytes.size - offset)
+        return false;
+    *span = (Text){bytes.data + offset, size};
+    return true;
+}
+
+static void *allocate_for_zlib(void *arena, unsigned count, unsigned size)
+{
+    return scratch_allocate(arena, count, size);
+}
+
+static void release_for_zlib(void *arena, void *data)
+{
+    scratch_release(arena, data);
+}
+
+static bool inflate_entry(Arena *arena, Text packed, uint64_t size, Text *data)
+{
+    if (size / DEFLATE_GREATEST_RATIO > packed.size)
+        return false;
+    *data = (Text){arena_allocate(arena, size, 1), size};
+    z_stream stream = {.next_in = (const Bytef *)packed.data,
+                       .next_out = (Bytef *)data->data,
+                       .zalloc = allocate_for_zlib,
+                       .zfree = release_for_zlib,
+                       .opaque = arena};
+    int status = inflateInit2(&stream, -MAX_WBITS);
+    while (status == Z_OK) {
+        uint64_t in = packed.size - stream.total_in, out = size - stream.total_out;
+        stream.avail_in = in < UINT32_MAX ? (uInt)in : UINT32_MAX;
+        stream.avail_out = out < UINT32_MAX ? (uInt)out : UINT32_MAX;
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
+    bool is_whole = status == Z_STREAM_END && stream.total_out == size;
+    inflateEnd(&stream);
+    return is_whole;
+}
+
+/* A field that is all ones has its value in the extra data, in the order of the fields. */
+static void widen(Text extra, uint64_t *fields, int count)
+{
+    uint64_t at = 0;
+    while (at < extra.size && number_at(extra, at, 2) != WIDE_EXTRA)
+        at += 4 + number_at(extra, at + 2, 2);
+    at += 4;
+    for (int i = 0; i < count; i++) {
+        if (fields[i] == UINT32_MAX) {
+            fields[i] = number_at(extra, at, 8);
+            at += 8;
+        }
+    }
+}
+
+static bool read_entry(Arena *arena, Text bytes, uint64_t *at, ZipEntry *entry)
+{
+    enum { SIZE, PACKED_SIZE, OFFSET };
+    Text header, name, extra, packed;
+    if (!span_at(bytes, *at, DIRECTORY_SIZE, &header) || number_at(header, 0, 4) != DIRECTORY_HEADER ||
+        !span_at(bytes, *at + DIRECTORY_SIZE, number_at(header, 28, 2), &name) ||
+        !span_at(bytes, *at + DIRECTORY_SIZE + name.size, number_at(header, 30, 2), &extra))
+        return false;
+    *at += DIRECTORY_SIZE + name.size + extra.size + number_at(header, 32, 2);
+    uint64_t fields[] = {number_at(header, 24, 4), number_at(header, 20, 4), number_at(header, 42, 4)};
+    widen(extra, fields, COUNT_OF(fields));
+    uint64_t local = fields[OFFSET], method = number_at(header, 10, 2);
+    if (number_at(bytes, local, 4) != LOCAL_HEADER ||
+        !span_at(bytes,
+                 local + LOCAL_SIZE + number_at(bytes, local + 26, 2) + number_at(bytes, local + 28, 2),
+                 fields[PACKED_SIZE], &packed))
+        return false;
+    *entry = (ZipEntry){text_to_string(arena, name), packed};
+    if (method != STORED && (method != DEFLATED || !inflate_entry(arena, packed, fields[SIZE], &entry->data)))
+        return false;
+    return crc32_z(0, (const Bytef *)entry->data.data, entry->data.size) == number_at(header, 16, 4);
+}
+
+bool zip_read(Context *context, const char *file, Text bytes, ZipEntries *entries)
+{
+    /* A comment of up to 64 KiB may follow the end record. */
+    uint64_t end = bytes.size < END_SIZE ? 0 : bytes.size - END_SIZE;
+    while (end > 0 && bytes.size - end < END_SIZE + UINT16_MAX && number_at(bytes, end, 4) != END)
+        end--;
+    bool is_sound = number_at(bytes, end, 4) == END;
+    uint64_t count = number_at(bytes, end + 10, 2), at = number_at(bytes, end + 16, 4);
+    if (end >= WIDE_LOCATOR_SIZE && number_at(bytes, end - WIDE_LOCATOR_SIZE, 4) == WIDE_LOCATOR) {
+        uint64_t wide = number_at(bytes, end - WIDE_LOCATOR_SIZE + 8, 8);
+        is_sound &= number_at(bytes, wide, 4) == WIDE_END;
+        count = number_at(bytes, wide + 32, 8);
+        at = number_at(bytes, wide + 48, 8);
+    }
+    for (uint64_t i = 0; is_sound && i < count && keep_going(context); i++) {
+        ZipEntry entry = {0};
+        is_sound = read_entry(context->arena, bytes, &at, &entry);
+        PUSH(context->arena, *entries, entry);
+    }
+    if (!is_sound)
+        report_error(context->diagnostics, file,
+                     "the file is truncated or corrupt, or not as numpy.savez writes it; save it again");
+    return !failed(context);
+}
+
+/* Pairs of a value and its size in bytes. */
+static void append_fields(Buffer *out, const uint64_t (*fields)[2], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        buffer_append(out, &fields[i][0], fields[i][1]);
+}
+
+#define APPEND_FIELDS(out, ...) \
+    append_fields(out, (const uint64_t[][2]){__VA_ARGS__}, COUNT_OF(((const uint64_t[][2]){__VA_ARGS__})))
+
+static void put(ZipWriter *writer, Text bytes)
+{
+    if (bytes.size)
+        writer->sink->write(writer->sink->user, writer->file, bytes.data, bytes.size);
+    writer->offset += bytes.size;
+}
+
+/* The sizes always take the 64-bit form, so that there is one layout for entries of any size. */
+void zip_add(ZipWriter *writer, const char *name, Text head, Text body)
+{
+    uint64_t size = head.size + body.size, offset = writer->offset, length = strlen(name);
+    uint64_t crc = crc32_z(crc32_z(0, (const Bytef *)head.data, head.size),
+                           (const Bytef *)(body.size ? body.data : ""), body.size);
+    if (length > UINT16_MAX)
+        report_error(writer->context->diagnostics, NULL,
+                     "a name of more than %d bytes does not fit a zip archive", UINT16_MAX);
+    Buffer shared = {.arena = writer->context->arena}, local = shared;
+    APPEND_FIELDS(&shared, {WIDE_VERSION, 2}, {UTF8_NAMES, 2}, {STORED, 2}, {0, 2}, {FIRST_DATE, 2}, {crc, 4},
+                  {UINT32_MAX, 4}, {UINT32_MAX, 4}, {length, 2});
+
+    APPEND_FIELDS(&local, {LOCAL_HEADER, 4});
+    buffer_append(&local, shared.data, shared.size);
+    APPEND_FIELDS(&local, {20, 2});
+    buffer_append_string(&local, name);
+    APPEND_FIELDS(&local, {WIDE_EXTRA, 2}, {16, 2}, {size, 8}, {size, 8});
+    put(writer, (Text){local.data, local.size});
+    put(writer, head);
+    put(writer, body);
+
+    Buffer *directory = &writer->directory;
+    directory->arena = writer->context->arena;
+    APPEND_FIELDS(directory, {DIRECTORY_HEADER, 4}, {WIDE_VERSION, 2});
+    buffer_append(directory, shared.data, shared.size);
+    APPEND_FIELDS(directory, {28, 2}, {0, 6}, {0, 4}, {UINT32_MAX, 4});
+    buffer_append_string(directory, name);
+    APPEND_FIELDS(directory, {WIDE_EXTRA, 2}, {24, 2}, {size, 8}, {size, 8}, {offset, 8});
+    writer->count++;
+}
+
+void zip_finish(ZipWriter *writer)
+{
+    Buffer *out = &writer->directory;
+    uint64_t start = writer->offset, size = out->size, count = writer->count;
+    out->arena = writer->context->arena;
+    if (count >= UINT16_MAX || start + size >= UINT32_MAX) {
+        APPEND_FIELDS(out, {WIDE_END, 4}, {WIDE_END_SIZE - 12, 8}, {WIDE_VERSION, 2}, {WIDE_VERSION, 2},
+                      {0, 8}, {count, 8}, {count, 8}, {size, 8}, {start, 8}, {WIDE_LOCATOR, 4}, {0, 4},
+                      {start + size, 8}, {1, 4});
+        count = UINT16_MAX;
+        start = size = UINT32_MAX;
+    }
+    APPEND_FIELDS(out, {END, 4}, {0, 4}, {count, 2}, {count, 2}, {size, 4}, {start, 4}, {0, 2});
+    put(writer, (Text){out->data, out->size});
+}

@@ -1,0 +1,27 @@
+/* The zip archives that numpy writes: stored or deflated entries, with or without the 64-bit extensions. */
+#pragma once
+
+#include "compiler/ir/format.h"
+
+typedef struct {
+    const char *name;
+    Text data;
+} ZipEntry;
+
+typedef VECTOR(ZipEntry) ZipEntries;
+
+/* Checks each entry's CRC. Stored data is not copied. `file` names the archive in errors. */
+bool zip_read(Context *context, const char *file, Text bytes, ZipEntries *entries);
+
+/* Start with the first three members set. */
+typedef struct {
+    Context *context;
+    const ArtifactSink *sink;
+    const char *file;
+    uint64_t offset, count;
+    Buffer directory;
+} ZipWriter;
+
+/* Stores an entry whose data is the two parts joined. */
+void zip_add(ZipWriter *writer, const char *name, Text head, Text body);
+void zip_finish(ZipWriter *writer);
