@@ -103,7 +103,7 @@ Value *lower_conv_transpose(Builder *b, const Node *node)
         return NULL;
     Entry channels = {0};
     if (type_count(node->inputs[0]->type) > node->variant)
-        channels = tf_entry(b->context, node->inputs[0], geometry.channels_first ? 1 : node->variant + 1);
+        channels = nn_entry(b->context, node->inputs[0], geometry.channels_first ? 1 : node->variant + 1);
     int64_t groups = count_groups(node, channels.is_known ? channels.number : DYNAMIC);
     if (!groups)
         return NULL;

@@ -102,7 +102,7 @@ static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **res
     if (!counts_fit(b->context, op, row) || !types_fit(b->context, op, inputs))
         return false;
     memset(results, 0, (size_t)op->result_count * sizeof *results);
-    Node node = {op, b->context, inputs, op->operand_count, results, row->variant, depth};
+    Node node = {op, b->context, inputs, op->operand_count, results, row->variant, depth, NULL};
     results[0] = row->lower(b, &node);
     if (!results[0] || failed(b->context))
         return false;

@@ -62,7 +62,7 @@ Value *lower_truncate_div(Builder *b, const Node *node)
 
 static Value *zero_where_zero(Builder *b, Value *tested, Value *x)
 {
-    return tf_zero_unless(b, nn_binary_number(b, NN_NOT_EQUAL, tested, 0), x);
+    return nn_zero_unless(b, nn_binary_number(b, NN_NOT_EQUAL, tested, 0), x);
 }
 
 /* The variant's result, but 0 where the second operand is. */

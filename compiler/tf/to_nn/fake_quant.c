@@ -19,9 +19,9 @@ static Value *fake_quantize(Builder *b, const Node *node, Value *min, Value *max
 
     /* The range from 0 to 0, in which variables start, gives zeros. */
     Value *has_width = nn_binary_number(b, NN_NOT_EQUAL, width, 0);
-    low = tf_zero_unless(b, has_width, low);
-    high = tf_zero_unless(b, has_width, high);
-    inverse = tf_zero_unless(b, has_width, inverse);
+    low = nn_zero_unless(b, has_width, low);
+    high = nn_zero_unless(b, has_width, high);
+    inverse = nn_zero_unless(b, has_width, inverse);
 
     Value *clamped = nn_binary(b, NN_MAX, nn_binary(b, NN_MIN, node->inputs[0], high), low);
     Value *steps = nn_unary(b, NN_FLOOR, nn_add_number(b, nn_mul(b, nn_sub(b, clamped, low), inverse), 0.5));
@@ -58,7 +58,7 @@ static Value *scale_onto(Builder *b, Value *end, double step)
 {
     Value *scale = nn_number_binary(b, NN_DIV, step, end);
     Value *same_sign = nn_binary_number(b, NN_GREATER, nn_mul_number(b, end, step), 0);
-    return nn_select(b, same_sign, scale, tf_highest_like(b, end));
+    return nn_select(b, same_sign, scale, nn_highest_like(b, end));
 }
 
 /* Version 3 has the number of bits as a fourth input, and another default. */

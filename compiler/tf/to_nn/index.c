@@ -3,7 +3,7 @@
 
 Value *lower_gather(Builder *b, const Node *node)
 {
-    Value *x = node->inputs[0], *indices = tf_index(b, node->inputs[1]);
+    Value *x = node->inputs[0], *indices = nn_to_index(b, node->inputs[1]);
     int axis = 0;
     if (node->variant != LEGACY && !node_known_axis(b, node, 2, value_rank(x), &axis))
         return NULL;
@@ -19,14 +19,14 @@ Value *lower_gather_nd(Builder *b, const Node *node)
 {
     if (string_equal(op_string(node->op, "bad_indices_policy"), "IGNORE"))
         return node_refuse(node, "it ignores indices that are out of range");
-    return nn_op(b, NN_GATHER_ND, VALUES(node->inputs[0], tf_index(b, node->inputs[1])), NO_ATTRS);
+    return nn_op(b, NN_GATHER_ND, VALUES(node->inputs[0], nn_to_index(b, node->inputs[1])), NO_ATTRS);
 }
 
 Value *lower_one_hot(Builder *b, const Node *node)
 {
     int axis = nn_axis(b, node_int(node, "axis", -1), value_rank(node->inputs[0]) + 1);
     return nn_op(b, NN_ONE_HOT,
-                 VALUES(tf_index(b, node->inputs[0]), node->inputs[1], node->inputs[2], node->inputs[3]),
+                 VALUES(nn_to_index(b, node->inputs[0]), node->inputs[1], node->inputs[2], node->inputs[3]),
                  ATTRS({"axis", attr_int(b->context, axis)}));
 }
 
@@ -35,7 +35,7 @@ static Value *scatter(Builder *b, ScatterReduction reduction, Value *x, Value *i
     static const char *const names[] = {
         [SCATTER_ADD] = "add", [SCATTER_MUL] = "mul", [SCATTER_MAX] = "max", [SCATTER_MIN] = "min"};
     const Attr *name = reduction == SCATTER_REPLACE ? NULL : attr_string(b->context, names[reduction]);
-    return nn_op(b, NN_SCATTER_ND, VALUES(x, tf_index(b, indices), updates), ATTRS({"reduction", name}));
+    return nn_op(b, NN_SCATTER_ND, VALUES(x, nn_to_index(b, indices), updates), ATTRS({"reduction", name}));
 }
 
 static Value *scatter_by_node(Builder *b, const Node *node, ScatterReduction reduction, Values operands)
@@ -54,7 +54,7 @@ Value *lower_scatter_nd(Builder *b, const Node *node)
     Value *updates = node->inputs[1];
     bool is_bool = updates->type->element == ELEMENT_BOOL;
     Value *addends = is_bool ? nn_cast(b, updates, ELEMENT_I32) : updates;
-    Value *zeros = tf_filled(b, addends->type->element, node->inputs[2], 0);
+    Value *zeros = nn_fill(b, addends->type->element, node->inputs[2], 0);
     Value *sums = scatter_by_node(b, node, SCATTER_ADD, VALUES(zeros, node->inputs[0], addends));
     return sums ? nn_cast(b, sums, updates->type->element) : NULL;
 }
@@ -73,7 +73,7 @@ Value *lower_sparse_to_dense(Builder *b, const Node *node)
         return NULL;
     Value *indices = node->inputs[0];
     if (value_rank(indices) < 2)
-        indices = nn_expand_dims(b, tf_vector(b, indices), INTS(1));
+        indices = nn_expand_dims(b, nn_to_vector(b, indices), INTS(1));
     Value *values = nn_broadcast(b, node->inputs[2], nn_size(b, indices, 0));
     return scatter(b, SCATTER_REPLACE, nn_broadcast(b, node->inputs[3], node->inputs[1]), indices, values);
 }
@@ -83,15 +83,15 @@ Value *lower_invert_permutation(Builder *b, const Node *node)
     if (!node_needs_rank(node, 0, "permutation", 1, 1))
         return NULL;
     Value *x = node->inputs[0];
-    Value *places = nn_cast(b, tf_count_up(b, x, 0), x->type->element);
+    Value *places = nn_cast(b, nn_count_up(b, x, 0), x->type->element);
     return scatter(b, SCATTER_REPLACE, x, nn_expand_dims(b, x, INTS(1)), places);
 }
 
 static Value *neutral_of(Builder *b, ScatterReduction reduction, const Value *like)
 {
     if (reduction == SCATTER_MAX)
-        return tf_lowest_like(b, like);
-    return reduction == SCATTER_MIN ? tf_highest_like(b, like)
+        return nn_lowest_like(b, like);
+    return reduction == SCATTER_MIN ? nn_highest_like(b, like)
                                     : nn_scalar_like(b, like, reduction == SCATTER_MUL);
 }
 
@@ -119,7 +119,7 @@ Value *lower_unsorted_segment(Builder *b, const Node *node)
     if (!node_needs_rank(node, 0, "data", value_rank(node->inputs[1]), MAX_RANK))
         return NULL;
     Value *ids = nn_cast(b, node->inputs[1], ELEMENT_I32);
-    return reduce_some_segments(b, node->variant, node->inputs[0], ids, tf_size(b, node->inputs[2]));
+    return reduce_some_segments(b, node->variant, node->inputs[0], ids, nn_to_size(b, node->inputs[2]));
 }
 
 /* The ids are input `ids_input`, and the input after it, if any, is the number of segments. */
@@ -130,7 +130,7 @@ static Value *reduce_sorted_segments(Builder *b, const Node *node, Value *data, 
         return NULL;
     Value *ids = nn_cast(b, node->inputs[ids_input], ELEMENT_I32), *count;
     if (node->input_count > ids_input + 1) {
-        count = tf_size(b, node->inputs[ids_input + 1]);
+        count = nn_to_size(b, node->inputs[ids_input + 1]);
     } else {
         Value *last = nn_reduce(b, NN_REDUCE_MAX, ids, INTS(0), true);
         count = nn_add_number(b, nn_binary_number(b, NN_MAX, last, -1), 1);
@@ -141,10 +141,10 @@ static Value *reduce_sorted_segments(Builder *b, const Node *node, Value *data, 
         return segments;
 
     Value *members =
-        reduce_segments(b, SCATTER_ADD, tf_filled(b, ELEMENT_I32, nn_shape(b, ids), 1), ids, count);
+        reduce_segments(b, SCATTER_ADD, nn_fill(b, ELEMENT_I32, nn_shape(b, ids), 1), ids, count);
     members = nn_along_axis(b, members, value_rank(node->inputs[0]), 0);
     if (!averages)
-        return tf_zero_unless(b, nn_binary_number(b, NN_GREATER, members, 0), segments);
+        return nn_zero_unless(b, nn_binary_number(b, NN_GREATER, members, 0), segments);
     Value *divisor = nn_cast(b, nn_binary_number(b, NN_MAX, members, 1), data->type->element);
     return nn_div(b, segments, node->variant == SEGMENT_MEAN ? divisor : nn_unary(b, NN_SQRT, divisor));
 }
@@ -165,7 +165,7 @@ Value *lower_bincount(Builder *b, const Node *node)
     Value *values = nn_cast(b, node->inputs[0], ELEMENT_I32), *weights = node->inputs[2];
     bool by_row = node->variant != LEGACY && value_rank(values) == 2;
     bool is_binary = op_bool(node->op, "binary_output");
-    Value *size = tf_size(b, node->inputs[1]);
+    Value *size = nn_to_size(b, node->inputs[1]);
     Value *bins = values, *bin_count = size, *sizes = size;
     if (by_row) {
         Value *rows = nn_size(b, values, 0);
@@ -175,10 +175,10 @@ Value *lower_bincount(Builder *b, const Node *node)
         sizes = nn_concat(b, VALUES(rows, size), 0);
     }
     Value *fits = nn_binary(b, NN_LESS, values, size);
-    bins = tf_vector(b, nn_select(b, fits, bins, nn_scalar_like(b, bins, -1)));
+    bins = nn_to_vector(b, nn_select(b, fits, bins, nn_scalar_like(b, bins, -1)));
     weights = is_binary || type_count(weights->type) == 0
-                  ? tf_filled(b, weights->type->element, nn_shape(b, bins), 1)
-                  : tf_vector(b, weights);
+                  ? nn_fill(b, weights->type->element, nn_shape(b, bins), 1)
+                  : nn_to_vector(b, weights);
     Value *counts =
         nn_reshape_to(b, reduce_some_segments(b, SCATTER_ADD, weights, bins, bin_count), VALUES(sizes));
     return is_binary ? nn_binary_number(b, NN_MIN, counts, 1) : counts;

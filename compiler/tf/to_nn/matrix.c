@@ -39,7 +39,7 @@ static Value *column_of(Builder *b, Value *count)
 /* A negative width keeps the whole triangle. */
 static Value *within_width(Builder *b, Value *distance, Value *width)
 {
-    width = nn_cast(b, tf_scalar(b, width), ELEMENT_I32);
+    width = nn_cast(b, nn_to_scalar(b, width), ELEMENT_I32);
     Value *is_open = nn_binary_number(b, NN_LESS, width, 0);
     return nn_binary(b, NN_LESS_EQUAL, distance,
                      nn_select(b, is_open, nn_scalar_like(b, width, INT32_MAX), width));
@@ -51,10 +51,10 @@ Value *lower_band_part(Builder *b, const Node *node)
         return NULL;
     Value *x = node->inputs[0];
     Value *rows = column_of(b, nn_size(b, x, -2));
-    Value *above = nn_sub(b, tf_count_up(b, x, -1), rows);
+    Value *above = nn_sub(b, nn_count_up(b, x, -1), rows);
     Value *in_upper = within_width(b, above, node->inputs[2]);
     Value *in_lower = within_width(b, nn_unary(b, NN_NEG, above), node->inputs[1]);
-    return tf_zero_unless(b, nn_binary(b, NN_AND, in_lower, in_upper), x);
+    return nn_zero_unless(b, nn_binary(b, NN_AND, in_lower, in_upper), x);
 }
 
 /* The diagonals `lowest` to `highest` of a matrix, where 0 is the main one. Packed, they are rows as long as
@@ -110,7 +110,7 @@ static Value *packed_start(Builder *b, const Band *band, Value *diagonal)
     Value *slack = nn_sub(b, longest, diagonal_length(b, band, diagonal));
     if (band->upper_to_right && band->lower_to_right)
         return slack;
-    return tf_zero_unless(b, nn_binary_number(b, band->upper_to_right ? NN_GREATER : NN_LESS, diagonal, 0),
+    return nn_zero_unless(b, nn_binary_number(b, band->upper_to_right ? NN_GREATER : NN_LESS, diagonal, 0),
                           slack);
 }
 
@@ -129,7 +129,7 @@ static Value *pick_cells(Builder *b, Value *x, Value *row, Value *column, Value 
     Value *cells = nn_add(b, nn_mul(b, row, nn_size(b, x, -1)), column);
     Value *batch = nn_sizes(b, x, 0, rank - 2);
     Value *flat = nn_reshape_to(b, x, VALUES(batch, nn_size_product(b, x, rank - 2, rank)));
-    return nn_select(b, is_wanted, nn_gather(b, flat, tf_zero_unless(b, is_wanted, cells), -1), background);
+    return nn_select(b, is_wanted, nn_gather(b, flat, nn_zero_unless(b, is_wanted, cells), -1), background);
 }
 
 static Value *unpack_band(Builder *b, const Band *band, Value *packed, Value *background)
@@ -170,8 +170,8 @@ static Value *given_size(Builder *b, const Node *node, int input)
 {
     if (input >= node->input_count)
         return NULL;
-    Entry size = tf_entry(b->context, node->inputs[input], 0);
-    return size.is_known && size.number == -1 ? NULL : tf_size(b, node->inputs[input]);
+    Entry size = nn_entry(b->context, node->inputs[input], 0);
+    return size.is_known && size.number == -1 ? NULL : nn_to_size(b, node->inputs[input]);
 }
 
 Value *lower_matrix_diag(Builder *b, const Node *node)
@@ -215,9 +215,9 @@ Value *lower_matrix_diag_part(Builder *b, const Node *node)
 
 Value *lower_diag(Builder *b, const Node *node)
 {
-    Value *flat = tf_vector(b, node->inputs[0]);
-    Value *cells = tf_count_up(b, flat, 0);
-    Value *matrix = tf_zero_unless(b, nn_binary(b, NN_EQUAL, nn_expand_dims(b, cells, INTS(1)), cells), flat);
+    Value *flat = nn_to_vector(b, node->inputs[0]);
+    Value *cells = nn_count_up(b, flat, 0);
+    Value *matrix = nn_zero_unless(b, nn_binary(b, NN_EQUAL, nn_expand_dims(b, cells, INTS(1)), cells), flat);
     Value *sizes = nn_shape(b, node->inputs[0]);
     return nn_reshape_to(b, matrix, VALUES(sizes, sizes));
 }
@@ -231,6 +231,6 @@ Value *lower_diag_part(Builder *b, const Node *node)
     Value *count = nn_size_product(b, x, 0, half);
     Value *step = nn_add_number(b, count, 1);
     Value *cells = nn_mul(b, nn_iota(b, count, ELEMENT_I32), step);
-    Value *diagonal = nn_gather(b, tf_vector(b, x), cells, 0);
+    Value *diagonal = nn_gather(b, nn_to_vector(b, x), cells, 0);
     return nn_reshape_to(b, diagonal, VALUES(nn_sizes(b, x, 0, half)));
 }

@@ -77,7 +77,7 @@ Value *lower_split_v(Builder *b, const Node *node)
 static Value *pad(Builder *b, const Node *node, const Attr *mode)
 {
     Value *x = node->inputs[0];
-    Value *fill = node->input_count > 2 ? tf_scalar(b, node->inputs[2]) : nn_scalar_like(b, x, 0);
+    Value *fill = node->input_count > 2 ? nn_to_scalar(b, node->inputs[2]) : nn_scalar_like(b, x, 0);
     return nn_op(b, NN_PAD, VALUES(x, node->inputs[1], fill), ATTRS({"mode", mode}));
 }
 
@@ -132,7 +132,7 @@ Value *lower_reverse_sequence(Builder *b, const Node *node)
         return NULL;
     if (batch == time)
         return node_refuse(node, "its batch and sequence axes are the same");
-    Value *steps = tf_count_up(b, x, time);
+    Value *steps = nn_count_up(b, x, time);
     Value *lengths = nn_expand_dims(b, nn_cast(b, node->inputs[1], ELEMENT_I32), INTS(1));
     Value *mirrored = nn_sub(b, nn_add_number(b, lengths, -1), steps);
     Value *indices = nn_select(b, nn_binary(b, NN_LESS, steps, lengths), mirrored, steps);
@@ -150,7 +150,7 @@ Value *lower_roll(Builder *b, const Node *node)
         return NULL;
     if (type_count(node->inputs[1]->type) != axes.count)
         return node_refuse(node, "it needs one shift for each axis");
-    Value *shifts = tf_vector(b, node->inputs[1]);
+    Value *shifts = nn_to_vector(b, node->inputs[1]);
     for (int i = 0; i < axes.count; i++) {
         int axis = nn_axis(b, axes.items[i], value_rank(node->inputs[0]));
         Value *size = nn_size(b, x, axis);

@@ -18,7 +18,7 @@ static Value *cross_entropy(Builder *b, const Node *node, Value *labels, Value *
     if (node_uses_result(node, 1))
         node->results[1] = nn_sub(b, along_last_axis(b, NN_SOFTMAX, logits), labels);
     Value *logs = along_last_axis(b, NN_LOG_SOFTMAX, logits);
-    Value *terms = is_label ? tf_zero_unless(b, is_label, logs) : nn_mul(b, logs, labels);
+    Value *terms = is_label ? nn_zero_unless(b, is_label, logs) : nn_mul(b, logs, labels);
     return nn_unary(b, NN_NEG, nn_reduce(b, NN_REDUCE_SUM, terms, INTS(-1), false));
 }
 
@@ -32,7 +32,7 @@ Value *lower_sparse_cross_entropy(Builder *b, const Node *node)
     if (!node_needs_rank(node, 0, "matrix of logits", 2, 2) ||
         !node_needs_rank(node, 1, "list of labels", 1, 1))
         return NULL;
-    Value *classes = tf_count_up(b, node->inputs[0], 1);
+    Value *classes = nn_count_up(b, node->inputs[0], 1);
     Value *labels = nn_expand_dims(b, nn_cast(b, node->inputs[1], ELEMENT_I32), INTS(1));
     Value *is_label = nn_binary(b, NN_EQUAL, labels, classes);
     return cross_entropy(b, node, nn_cast(b, is_label, node->inputs[0]->type->element), is_label);
@@ -63,7 +63,7 @@ Value *lower_global_batch_norm(Builder *b, const Node *node)
         return NULL;
     Value *scale = op_bool(node->op, "scale_after_normalization")
                        ? in[4]
-                       : tf_filled(b, in[0]->type->element, nn_shape(b, in[1]), 1);
+                       : nn_fill(b, in[0]->type->element, nn_shape(b, in[1]), 1);
     return batch_norm(b, VALUES(in[0], scale, in[3], in[1], in[2]), 3,
                       node_float(node, "variance_epsilon", 0));
 }

@@ -133,14 +133,14 @@ Value *lower_max_pool_with_argmax(Builder *b, const Node *node)
     /* A cell of the padding stands for the nearest real one, which is in the same window. */
     Patches patches = gather_patches(b, &geometry.window, x);
     Value *loses = nn_binary(b, NN_LESS, patches.values, nn_expand_dims(b, greatest, INTS(3)));
-    Value *candidates = nn_select(b, loses, tf_highest_like(b, patches.cells), patches.cells);
+    Value *candidates = nn_select(b, loses, nn_highest_like(b, patches.cells), patches.cells);
     Value *cell = nn_reduce(b, NN_REDUCE_MIN, candidates, INTS(3), false);
     if (op_bool(node->op, "include_batch_in_index")) {
-        Value *images = nn_along_axis(b, tf_count_up(b, x, 0), 4, 0);
+        Value *images = nn_along_axis(b, nn_count_up(b, x, 0), 4, 0);
         cell = nn_add(b, cell, nn_mul(b, images, nn_size_product(b, x, 1, 3)));
     }
     Value *first_channel = nn_mul(b, cell, nn_size(b, x, 3));
-    Value *index = nn_add(b, first_channel, tf_count_up(b, x, 3));
+    Value *index = nn_add(b, first_channel, nn_count_up(b, x, 3));
     node->results[1] = nn_cast(b, index, node_element(node, "Targmax", ELEMENT_I64));
     return greatest;
 }
@@ -170,6 +170,6 @@ Value *lower_dilation(Builder *b, const Node *node)
     Patches patches = gather_patches(b, &geometry.window, node->inputs[0]);
     Value *filter = nn_reshape(b, node->inputs[1], INTS(-1, type_dim(node->inputs[1]->type, 2)));
     Value *sums = nn_add(b, patches.values, filter);
-    return nn_reduce(b, NN_REDUCE_MAX, fill_padding(b, &patches, sums, tf_lowest_like(b, sums)), INTS(3),
+    return nn_reduce(b, NN_REDUCE_MAX, fill_padding(b, &patches, sums, nn_lowest_like(b, sums)), INTS(3),
                      false);
 }

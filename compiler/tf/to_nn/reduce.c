@@ -28,7 +28,7 @@ Value *lower_euclidean_norm(Builder *b, const Node *node)
 
 Value *lower_l2_loss(Builder *b, const Node *node)
 {
-    Value *squares = tf_vector(b, nn_unary(b, NN_SQUARE, node->inputs[0]));
+    Value *squares = nn_to_vector(b, nn_unary(b, NN_SQUARE, node->inputs[0]));
     return nn_mul_number(b, nn_reduce(b, NN_REDUCE_SUM, squares, INTS(0), false), 0.5);
 }
 
@@ -72,13 +72,13 @@ Value *lower_cumulative_logsumexp(Builder *b, const Node *node)
     int axis;
     if (!node_known_axis(b, node, 1, value_rank(node->inputs[0]), &axis))
         return NULL;
-    Value *cells = tf_count_up(b, node->inputs[0], axis);
+    Value *cells = nn_count_up(b, node->inputs[0], axis);
     NnOp order = orders[op_bool(node->op, "reverse")][op_bool(node->op, "exclusive")];
     Value *counts = nn_binary(b, order, cells, nn_expand_dims(b, cells, INTS(1)));
     Value *x = nn_expand_dims(b, nn_move_axis(b, node->inputs[0], axis, -1), INTS(-2));
     Value *terms = nn_select(b, counts, x, nn_scalar_like(b, x, -INFINITY));
     Value *peak = nn_reduce(b, NN_REDUCE_MAX, terms, INTS(-1), true);
-    peak = tf_zero_unless(b, nn_unary(b, NN_IS_FINITE, peak), peak);
+    peak = nn_zero_unless(b, nn_unary(b, NN_IS_FINITE, peak), peak);
     Value *sum = nn_reduce(b, NN_REDUCE_SUM, nn_unary(b, NN_EXP, nn_sub(b, terms, peak)), INTS(-1), true);
     Value *result = nn_squeeze(b, nn_add(b, nn_unary(b, NN_LOG, sum), peak), INTS(-1));
     return nn_move_axis(b, result, -1, axis);
@@ -87,7 +87,7 @@ Value *lower_cumulative_logsumexp(Builder *b, const Node *node)
 Value *lower_top_k(Builder *b, const Node *node)
 {
     Value *k = node->variant == LEGACY ? nn_scalar(b, ELEMENT_I32, (double)op_int(node->op, "k"))
-                                       : tf_index(b, tf_scalar(b, node->inputs[1]));
+                                       : nn_to_index(b, nn_to_scalar(b, node->inputs[1]));
     Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(node->inputs[0], k), NO_ATTRS, 2);
     if (failed(b->context))
         return NULL;
@@ -114,9 +114,9 @@ Value *lower_approx_top_k(Builder *b, const Node *node)
 Value *lower_nth_element(Builder *b, const Node *node)
 {
     Value *x = node->inputs[0];
-    Value *n = tf_size(b, node->inputs[1]);
+    Value *n = nn_to_size(b, node->inputs[1]);
     Value *k = op_bool(node->op, "reverse") ? nn_add_number(b, n, 1) : nn_sub(b, nn_size(b, x, -1), n);
-    Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(x, tf_scalar(b, k)), NO_ATTRS, 2);
+    Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(x, nn_to_scalar(b, k)), NO_ATTRS, 2);
     return failed(b->context) ? NULL : nn_reduce(b, NN_REDUCE_MIN, top->results[0], INTS(-1), false);
 }
 
@@ -136,8 +136,8 @@ Value *lower_in_top_k(Builder *b, const Node *node)
                                        : nn_cast(b, node->inputs[2], ELEMENT_I32);
     Value *targets = nn_expand_dims(b, node->inputs[1], INTS(1));
     Value *is_target =
-        nn_binary(b, NN_EQUAL, targets, nn_cast(b, tf_count_up(b, scores, 1), targets->type->element));
-    Value *score = nn_reduce(b, NN_REDUCE_SUM, tf_zero_unless(b, is_target, scores), INTS(1), true);
+        nn_binary(b, NN_EQUAL, targets, nn_cast(b, nn_count_up(b, scores, 1), targets->type->element));
+    Value *score = nn_reduce(b, NN_REDUCE_SUM, nn_zero_unless(b, is_target, scores), INTS(1), true);
     Value *in_top =
         nn_binary(b, NN_LESS, count_along_last_axis(b, nn_binary(b, NN_GREATER, scores, score)), k);
     in_top = nn_binary(b, NN_AND, in_top, nn_reduce(b, NN_REDUCE_MAX, is_target, INTS(1), false));
@@ -194,7 +194,7 @@ Value *lower_unique(Builder *b, const Node *node)
     if (!node_needs_rank(node, 0, "input", 1, 1))
         return NULL;
     Value *x = node->inputs[0];
-    Value *cells = tf_count_up(b, x, 0);
+    Value *cells = nn_count_up(b, x, 0);
     Value *same = nn_binary(b, NN_EQUAL, nn_expand_dims(b, x, INTS(1)), x);
     Value *own = nn_expand_dims(b, cells, INTS(1));
     Value *first = nn_reduce(b, NN_REDUCE_MIN, nn_select(b, same, cells, own), INTS(1), false);

@@ -45,7 +45,7 @@ Value *lower_ensure_shape(Builder *b, const Node *node)
 
 Value *lower_reshape(Builder *b, const Node *node)
 {
-    return nn_op(b, NN_RESHAPE, VALUES(node->inputs[0], tf_vector(b, node->inputs[1])), NO_ATTRS);
+    return nn_op(b, NN_RESHAPE, VALUES(node->inputs[0], nn_to_vector(b, node->inputs[1])), NO_ATTRS);
 }
 
 Value *lower_expand_dims(Builder *b, const Node *node)
@@ -117,32 +117,32 @@ Value *lower_broadcast_args(Builder *b, const Node *node)
 
 Value *lower_fill(Builder *b, const Node *node)
 {
-    Value *sizes = tf_vector(b, node->inputs[0]);
-    return nn_broadcast(b, tf_scalar(b, node->inputs[1]), sizes);
+    Value *sizes = nn_to_vector(b, node->inputs[0]);
+    return nn_broadcast(b, nn_to_scalar(b, node->inputs[1]), sizes);
 }
 
 /* The variant is the number to fill with. */
 Value *lower_fill_like(Builder *b, const Node *node)
 {
-    return tf_filled(b, node->inputs[0]->type->element, nn_shape(b, node->inputs[0]), node->variant);
+    return nn_fill(b, node->inputs[0]->type->element, nn_shape(b, node->inputs[0]), node->variant);
 }
 
 Value *lower_empty(Builder *b, const Node *node)
 {
-    return tf_filled(b, node_element(node, "dtype", ELEMENT_F32), node->inputs[0], 0);
+    return nn_fill(b, node_element(node, "dtype", ELEMENT_F32), node->inputs[0], 0);
 }
 
 Value *lower_range(Builder *b, const Node *node)
 {
-    Value *start = tf_scalar(b, node->inputs[0]);
-    Value *limit = tf_scalar(b, node->inputs[1]);
-    return nn_op(b, NN_RANGE, VALUES(start, limit, tf_scalar(b, node->inputs[2])), NO_ATTRS);
+    Value *start = nn_to_scalar(b, node->inputs[0]);
+    Value *limit = nn_to_scalar(b, node->inputs[1]);
+    return nn_op(b, NN_RANGE, VALUES(start, limit, nn_to_scalar(b, node->inputs[2])), NO_ATTRS);
 }
 
 Value *lower_lin_space(Builder *b, const Node *node)
 {
     Value *start = node->inputs[0];
-    Value *count = tf_size(b, node->inputs[2]);
+    Value *count = nn_to_size(b, node->inputs[2]);
     Value *gaps =
         nn_cast(b, nn_binary_number(b, NN_MAX, nn_add_number(b, count, -1), 1), start->type->element);
     Value *step = nn_div(b, nn_sub(b, node->inputs[1], start), gaps);

@@ -33,14 +33,14 @@ static Value *slice_by(Builder *b, Value *x, const Bounds *bounds)
 
 static Value *entry_value(Builder *b, Value *vector, int index)
 {
-    return tf_index(b, nn_slice(b, vector, 0, index, index + 1, 1));
+    return nn_to_index(b, nn_slice(b, vector, 0, index, index + 1, 1));
 }
 
 static void add_computed_end(Builder *b, const Node *node, Bounds *bounds, int axis)
 {
     Value *size = entry_value(b, node->inputs[2], axis);
     Value *end = nn_add(b, entry_value(b, node->inputs[1], axis), size);
-    bool may_be_open = !tf_entry(b->context, node->inputs[2], axis).tensor;
+    bool may_be_open = !nn_entry(b->context, node->inputs[2], axis).tensor;
     if (may_be_open) {
         Value *is_open = nn_binary_number(b, NN_LESS, size, 0);
         end = nn_select(b, is_open, nn_scalar_like(b, end, INT32_MAX), end);
@@ -62,7 +62,7 @@ Value *lower_slice(Builder *b, const Node *node)
         return NULL;
     Bounds bounds = bounds_like(begin);
     for (int axis = 0; axis < rank; axis++) {
-        Entry start = tf_entry(b->context, begin, axis), size = tf_entry(b->context, node->inputs[2], axis);
+        Entry start = nn_entry(b->context, begin, axis), size = nn_entry(b->context, node->inputs[2], axis);
         if (!lies_within(start.is_known ? start.number : 0, size.is_known ? size.number : 0,
                          type_dim(x->type, axis)))
             return node_refuse(node, "it reaches beyond axis %d of %s", axis, node->inputs[0]->type->text);
@@ -105,7 +105,7 @@ static bool read_index(Builder *b, const Node *node, Strided *strided, int subsc
 {
     int axis = strided->axis++;
     shape_append(&strided->dropped, axis);
-    Entry index = tf_entry(b->context, node->inputs[STRIDED_BEGIN], subscript);
+    Entry index = nn_entry(b->context, node->inputs[STRIDED_BEGIN], subscript);
     if (!index.is_known) {
         Value *given = entry_value(b, node->inputs[STRIDED_BEGIN], subscript);
         Value *from_end = nn_add(b, given, nn_cast(b, nn_size(b, strided->x, axis), given->type->element));
@@ -201,11 +201,11 @@ Value *lower_strided_slice(Builder *b, const Node *node)
 Value *lower_strided_slice_update(Builder *b, const Node *node)
 {
     Value *sizes = nn_shape(b, node->inputs[0]);
-    Value *flat = tf_vector(b, node->inputs[0]);
-    Value *chosen = strided_slice(b, node, nn_reshape_to(b, tf_count_up(b, flat, 0), VALUES(sizes)));
+    Value *flat = nn_to_vector(b, node->inputs[0]);
+    Value *chosen = strided_slice(b, node, nn_reshape_to(b, nn_count_up(b, flat, 0), VALUES(sizes)));
     if (!chosen)
         return NULL;
-    Value *update = tf_vector(b, nn_broadcast(b, node->inputs[STRIDED_UPDATE], nn_shape(b, chosen)));
-    Value *indices = nn_expand_dims(b, tf_vector(b, chosen), INTS(1));
+    Value *update = nn_to_vector(b, nn_broadcast(b, node->inputs[STRIDED_UPDATE], nn_shape(b, chosen)));
+    Value *indices = nn_expand_dims(b, nn_to_vector(b, chosen), INTS(1));
     return nn_reshape_to(b, nn_op(b, NN_SCATTER_ND, VALUES(flat, indices, update), NO_ATTRS), VALUES(sizes));
 }
