@@ -34,8 +34,10 @@ static bool check_users(const Node *node)
 static bool split_parts(Builder *b, const Node *node, Value **parts)
 {
     Value *x = node->inputs[0];
-    if (!type_is_float(x->type) || type_dim(x->type, -1) != 2)
-        return refuse(node->context, node->op, "its input is not complex");
+    if (!type_is_float(x->type) || type_dim(x->type, -1) != 2) {
+        node_refuse(node, "its input is not complex");
+        return false;
+    }
     for (int part = REAL_PART; part <= IMAGINARY_PART; part++)
         parts[part] = nn_squeeze(b, nn_slice(b, x, -1, part, part + 1, 1), INTS(-1));
     return true;
@@ -49,14 +51,14 @@ static Value *join_parts(Builder *b, Value *real, Value *imaginary)
 
 Value *lower_complex_part(Builder *b, const Node *node)
 {
-    Value *parts[2] = {0};
+    Value *parts[2];
     return split_parts(b, node, parts) ? parts[node->variant] : NULL;
 }
 
 /* Dividing by the greater part keeps the squares in range. */
 Value *lower_complex_abs(Builder *b, const Node *node)
 {
-    Value *parts[2] = {0};
+    Value *parts[2];
     if (!split_parts(b, node, parts))
         return NULL;
     Value *real = nn_unary(b, NN_ABS, parts[REAL_PART]);
@@ -69,14 +71,14 @@ Value *lower_complex_abs(Builder *b, const Node *node)
 
 Value *lower_angle(Builder *b, const Node *node)
 {
-    Value *parts[2] = {0};
+    Value *parts[2];
     return split_parts(b, node, parts) ? nn_binary(b, NN_ATAN2, parts[IMAGINARY_PART], parts[REAL_PART])
                                        : NULL;
 }
 
 Value *lower_conj(Builder *b, const Node *node)
 {
-    Value *parts[2] = {0};
+    Value *parts[2];
     if (!check_users(node) || !split_parts(b, node, parts))
         return NULL;
     return join_parts(b, parts[REAL_PART], nn_unary(b, NN_NEG, parts[IMAGINARY_PART]));
