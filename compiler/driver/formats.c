@@ -5,6 +5,7 @@
 #include "compiler/driver/recognize.h"
 #include "compiler/ir/text.h"
 #include "compiler/nn/nn.h"
+#include "compiler/onnx/onnx.h"
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
@@ -31,6 +32,7 @@ const Target targets[] = {
 
 const FrontEnd front_ends[] = {
     {"tf", "tf-to-nn-pipeline"},
+    {"onnx", "onnx-to-nn-pipeline"},
 };
 
 const Dialect *const all_dialects[] = {
@@ -38,6 +40,8 @@ const Dialect *const all_dialects[] = {
 
     &tf_dialect,
     &tf_saved_model_dialect,
+
+    &onnx_dialect,
 
     &tfl_dialect,
 };
@@ -54,6 +58,7 @@ static const struct {
 } readers[] = {
     {"a SavedModel", tf_is_saved_model, tf_is_saved_model_file, tf_read_saved_model, PICKS_SIGNATURES},
     {"MLIR text", NULL, is_mlir_text, read_mlir, 0},
+    {"an ONNX model", NULL, onnx_is_model, onnx_read, 0},
     {"a GraphDef", NULL, tf_is_graph_def, tf_read_graph_def, CUTS_GRAPH},
 };
 
@@ -63,6 +68,7 @@ static const struct {
     const char *(*name)(size_t index);
 } op_lists[] = {
     {"tf", tf_supported_op},
+    {"onnx", onnx_supported_op},
 
     {"tfl", tflite_op_name},
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "compiler/driver/driver.h"
+#include "compiler/onnx/onnx.h"
 #include "compiler/passes/passes.h"
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
@@ -23,6 +24,9 @@ const Pass *const all_passes[] = {
     /* tf: conversion */
     &tf_shape_inference_pass,
     &tf_to_nn_pass,
+
+    /* onnx */
+    &onnx_to_nn_pass,
 
     /* nn */
     &infer_shapes_pass,
@@ -45,6 +49,8 @@ const NamedPipeline named_pipelines[] = {
     {"tf-to-nn-pipeline", "Turn an imported TensorFlow model into nn",
      "inline, symbol-dce, tf-saved-model-optimize-global-tensors, func.func(tf-device-decompose-resource-ops), "
      "tf-saved-model-freeze-global-tensors, tf-to-nn"},
+
+    {"onnx-to-nn-pipeline", "Turn an imported ONNX model into nn", "onnx-to-nn"},
 
     {"nn-optimize", "Optimise nn for any target",
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, fold-batch-norm, "

@@ -52,17 +52,20 @@ const char *onnx_read_external(Reader *reader, Protobuf tensor, size_t size)
     if (!path) {
         report_error(context->diagnostics, name,
                      "the external data '%.*s' lies outside the model's folder; save the model again with "
-                     "its data beside it", TEXT_ARGUMENTS(location));
+                     "its data beside it",
+                     TEXT_ARGUMENTS(location));
     } else if (!read_number(tensor, "offset", &offset) || !read_number(tensor, "length", &length) ||
                (length && (uint64_t)length != size)) {
-        protobuf_corrupt(reader->file, string_format(context->arena,
-                         "the offset or length of the external data of '%s' is wrong", name));
+        protobuf_corrupt(reader->file,
+                         string_format(context->arena,
+                                       "the offset or length of the external data of '%s' is wrong", name));
     } else if (open_file(reader, path, &bytes)) {
         if ((uint64_t)offset <= bytes.size && size <= bytes.size - (size_t)offset)
             return bytes.data + offset;
         report_error(context->diagnostics, path,
                      "truncated or corrupt external data: '%s' needs %zu bytes at offset %lld, but the file "
-                     "has %zu", name, size, (long long)offset, bytes.size);
+                     "has %zu",
+                     name, size, (long long)offset, bytes.size);
     }
     return NULL;
 }

@@ -59,7 +59,8 @@ static Value *look_up(Builder *b, const Scope *scope, Text name)
     }
     if (name.size)
         report_error(b->context->diagnostics, b->source,
-                     "the graph is corrupt: no node, input or initializer defines '%.*s'", TEXT_ARGUMENTS(name));
+                     "the graph is corrupt: no node, input or initializer defines '%.*s'",
+                     TEXT_ARGUMENTS(name));
     return build_op(b, ONNX_NO_VALUE, NO_VALUES, NO_ATTRS, type_other(b->context, "none"), 1, 0)->results[0];
 }
 
@@ -82,7 +83,8 @@ static void read_initializers(Reader *reader, Builder *b, Scope *scope, Protobuf
         if (!is_sparse && field.number != GRAPH_INITIALIZERS)
             continue;
         Protobuf tensor = is_sparse ? protobuf_message(field.content, SPARSE_VALUES) : field.content;
-        const Attr *value = is_sparse ? onnx_read_sparse_tensor(reader, field.content) : onnx_read_tensor(reader, tensor);
+        const Attr *value =
+            is_sparse ? onnx_read_sparse_tensor(reader, field.content) : onnx_read_tensor(reader, tensor);
         if (failed(context))
             return;
         Text name = protobuf_string(tensor, TENSOR_NAME);
@@ -97,9 +99,10 @@ static void read_initializers(Reader *reader, Builder *b, Scope *scope, Protobuf
 static bool check_depth(Builder *b, int depth)
 {
     return depth < MAX_REGION_DEPTH ||
-           report_error(b->context->diagnostics, b->source,
-                        "subgraphs and functions nest more than %d deep, the limit, or a function calls itself",
-                        MAX_REGION_DEPTH - 1);
+           report_error(
+               b->context->diagnostics, b->source,
+               "subgraphs and functions nest more than %d deep, the limit, or a function calls itself",
+               MAX_REGION_DEPTH - 1);
 }
 
 /* Gives the graph's outputs. An input that has an initializer is a constant. */
@@ -118,7 +121,8 @@ static Values read_block(Reader *reader, Builder *b, Scope *scope, Protobuf grap
         Value *argument = block_add_argument(context, b->block, type);
         define(context->arena, scope, name, argument);
         if (!scope->depth)
-            function_set_port_attr(context, owner, INPUTS, argument->index, INTERFACE_NAME_ATTR, attr_bytes(context, name));
+            function_set_port_attr(context, owner, INPUTS, argument->index, INTERFACE_NAME_ATTR,
+                                   attr_bytes(context, name));
     }
     read_nodes(reader, b, scope, graph, GRAPH_NODES);
     b->source = source;
@@ -133,7 +137,8 @@ static Protobuf find_attribute(Protobuf owner, uint32_t field, Text name)
     return (Protobuf){.file = owner.file};
 }
 
-/* In a function, an attribute may stand for one of the call, else for the function's default, else for none. */
+/* In a function, an attribute may stand for one of the call, else for the function's default, else for none.
+ */
 static Attribute resolve(const Scope *scope, Protobuf attribute)
 {
     Text reference = protobuf_string(attribute, ATTRIBUTE_REFERENCE);
@@ -196,7 +201,8 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
     }
     Text domain = plain_domain(protobuf_string(node, NODE_DOMAIN)), type = protobuf_string(node, NODE_TYPE);
     PUSH(arena, attributes, (NamedAttr){ONNX_OPSET_ATTR, read_opset(b, scope->frame, domain)});
-    const char *name = string_format(arena, "onnx.%.*s%s%.*s", TEXT_ARGUMENTS(domain), domain.size ? "." : "", TEXT_ARGUMENTS(type));
+    const char *name = string_format(arena, "onnx.%.*s%s%.*s", TEXT_ARGUMENTS(domain), domain.size ? "." : "",
+                                     TEXT_ARGUMENTS(type));
     if (!type.size || string_equal(name, ONNX_YIELD))
         protobuf_corrupt(reader->file, "a node has no valid op type");
     Op *op = build_op(b, name, inputs, (Attrs){attributes.items, (int)attributes.count}, NULL,
@@ -206,7 +212,8 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
     return op_results(op);
 }
 
-static Values read_call(Reader *reader, Builder *b, const Scope *caller, Protobuf node, Protobuf function, Values inputs)
+static Values read_call(Reader *reader, Builder *b, const Scope *caller, Protobuf node, Protobuf function,
+                        Values inputs)
 {
     Arena *arena = b->context->arena;
     Frame frame = {function, FUNCTION_OPSETS, node, caller, string_format(arena, "%s/", b->source)};
@@ -215,7 +222,8 @@ static Values read_call(Reader *reader, Builder *b, const Scope *caller, Protobu
         return NO_VALUES;
     int index = 0;
     FOR_EACH_REPEATED(input, function, FUNCTION_INPUTS)
-        define(arena, &scope, input.content.bytes, index < inputs.count ? inputs.items[index++] : look_up(b, NULL, text_of("")));
+        define(arena, &scope, input.content.bytes,
+               index < inputs.count ? inputs.items[index++] : look_up(b, NULL, text_of("")));
     read_nodes(reader, b, &scope, function, FUNCTION_NODES);
     return look_up_all(b, &scope, function, FUNCTION_OUTPUTS, false);
 }
@@ -224,8 +232,9 @@ static const Protobuf *find_function(Reader *reader, Protobuf node)
 {
     if (!reader->functions.count)
         return NULL;
-    return map_get(&reader->functions, onnx_function_key(reader->context->arena, protobuf_string(node, NODE_DOMAIN),
-                   protobuf_string(node, NODE_TYPE), protobuf_string(node, NODE_OVERLOAD)));
+    return map_get(&reader->functions,
+                   onnx_function_key(reader->context->arena, protobuf_string(node, NODE_DOMAIN),
+                                     protobuf_string(node, NODE_TYPE), protobuf_string(node, NODE_OVERLOAD)));
 }
 
 static void read_nodes(Reader *reader, Builder *b, Scope *scope, Protobuf owner, uint32_t field)
@@ -234,14 +243,16 @@ static void read_nodes(Reader *reader, Builder *b, Scope *scope, Protobuf owner,
     Messages nodes = onnx_sort_nodes(reader, owner, field);
     reader->node_count += nodes.count + 1;
     if (reader->node_count > MAX_NODES)
-        report_error(context->diagnostics, b->source, "the model has more than %d nodes, the limit", MAX_NODES);
+        report_error(context->diagnostics, b->source, "the model has more than %d nodes, the limit",
+                     MAX_NODES);
     for (size_t i = 0; i < nodes.count && keep_going(context); i++) {
         Protobuf node = nodes.items[i];
         Text name = onnx_node_name(node);
         b->source = string_format(context->arena, "%s%.*s", scope->frame->prefix, TEXT_ARGUMENTS(name));
         Values inputs = look_up_all(b, scope, node, NODE_INPUTS, false);
         const Protobuf *function = find_function(reader, node);
-        Values results = function ? read_call(reader, b, scope, node, *function, inputs) : read_op(reader, b, scope, node, inputs);
+        Values results = function ? read_call(reader, b, scope, node, *function, inputs)
+                                  : read_op(reader, b, scope, node, inputs);
         int index = 0;
         FOR_EACH_REPEATED(output, node, NODE_OUTPUTS)
             if (index < results.count)

@@ -13,7 +13,8 @@ typedef struct {
 Text onnx_node_name(Protobuf node)
 {
     Text name = protobuf_string(node, NODE_NAME);
-    for (ProtobufField output = protobuf_start(node); !name.size && protobuf_next_numbered(&output, NODE_OUTPUTS);)
+    for (ProtobufField output = protobuf_start(node);
+         !name.size && protobuf_next_numbered(&output, NODE_OUTPUTS);)
         name = output.content.bytes;
     return name.size ? name : text_of("");
 }
@@ -69,7 +70,8 @@ static Map list_producers(Reader *reader, Vertex *vertices, size_t count)
                 continue;
             void **slot = map_slot(reader->context->arena, &producers, output.content.bytes);
             if (*slot)
-                report_at(reader, &vertices[i], "the graph is corrupt: two nodes define", output.content.bytes);
+                report_at(reader, &vertices[i], "the graph is corrupt: two nodes define",
+                          output.content.bytes);
             *slot = &vertices[i];
         }
     }

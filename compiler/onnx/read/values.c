@@ -4,8 +4,8 @@
 static const void *bad_tensor(Reader *reader, Protobuf tensor, const char *fault)
 {
     Text name = protobuf_string(tensor, TENSOR_NAME);
-    protobuf_corrupt(reader->file,
-                     string_format(reader->context->arena, "the tensor '%.*s' %s", TEXT_ARGUMENTS(name), fault));
+    protobuf_corrupt(reader->file, string_format(reader->context->arena, "the tensor '%.*s' %s",
+                                                 TEXT_ARGUMENTS(name), fault));
     return NULL;
 }
 
@@ -23,11 +23,15 @@ static Shape read_dims(Reader *reader, Protobuf message, uint32_t field)
 /* The typed lists hold each element's bits, in the low bytes of a number. */
 static const char *read_listed(Reader *reader, Protobuf tensor, Element element, size_t bytes)
 {
-    static const uint32_t fields[ELEMENT_OPAQUE] = {
-        [ELEMENT_F32] = TENSOR_FLOATS, [ELEMENT_F64] = TENSOR_DOUBLES, [ELEMENT_I64] = TENSOR_INT64S,
-        [ELEMENT_U32] = TENSOR_UINT64S, [ELEMENT_U64] = TENSOR_UINT64S};
+    static const uint32_t fields[ELEMENT_OPAQUE] = {[ELEMENT_F32] = TENSOR_FLOATS,
+                                                    [ELEMENT_F64] = TENSOR_DOUBLES,
+                                                    [ELEMENT_I64] = TENSOR_INT64S,
+                                                    [ELEMENT_U32] = TENSOR_UINT64S,
+                                                    [ELEMENT_U64] = TENSOR_UINT64S};
     uint32_t field = fields[element] ? fields[element] : TENSOR_INT32S;
-    ProtobufWire wire = element == ELEMENT_F32 ? PROTOBUF_FIXED32 : element == ELEMENT_F64 ? PROTOBUF_FIXED64 : PROTOBUF_VARINT;
+    ProtobufWire wire = element == ELEMENT_F32   ? PROTOBUF_FIXED32
+                        : element == ELEMENT_F64 ? PROTOBUF_FIXED64
+                                                 : PROTOBUF_VARINT;
     Text packed = protobuf_string(tensor, field);
     if (wire != PROTOBUF_VARINT && packed.size == bytes)
         return packed.data;
@@ -119,7 +123,8 @@ static int64_t sparse_place(const Tensor *indices, int64_t item, const Type *den
     return place;
 }
 
-static const Constant *densify(Context *context, const Type *type, const Constant *values, const Constant *indices)
+static const Constant *densify(Context *context, const Type *type, const Constant *values,
+                               const Constant *indices)
 {
     int64_t count = type_count(values->type), place = 0;
     if (!shape_equal(&indices->type->shape, &SHAPE(count)) &&
@@ -145,9 +150,12 @@ const Attr *onnx_read_sparse_tensor(Reader *reader, Protobuf sparse)
     const Attr *indices = onnx_read_tensor(reader, protobuf_message(sparse, SPARSE_INDICES));
     if (!values || !indices || values->kind != ATTR_CONSTANT || indices->kind != ATTR_CONSTANT)
         return values && values->kind == ATTR_CONSTANT ? attr_type(context, values->constant->type) : values;
-    const Type *type = type_with_shape(context, values->constant->type, read_dims(reader, sparse, SPARSE_DIMS));
-    const Constant *dense = failed(context) ? NULL : densify(context, type, values->constant, indices->constant);
-    return dense ? attr_constant(context, dense) : bad_tensor(reader, listed, "has indices that do not fit it");
+    const Type *type =
+        type_with_shape(context, values->constant->type, read_dims(reader, sparse, SPARSE_DIMS));
+    const Constant *dense =
+        failed(context) ? NULL : densify(context, type, values->constant, indices->constant);
+    return dense ? attr_constant(context, dense)
+                 : bad_tensor(reader, listed, "has indices that do not fit it");
 }
 
 /* A size that is named, left out or negative is unknown. */
@@ -168,7 +176,8 @@ const Type *onnx_read_type(Reader *reader, Protobuf type)
     static const struct {
         uint32_t field;
         const char *text;
-    } others[] = {{TYPE_SEQUENCE, "!onnx.sequence"}, {TYPE_MAP, "!onnx.map"}, {TYPE_OPTIONAL, "!onnx.optional"}};
+    } others[] = {
+        {TYPE_SEQUENCE, "!onnx.sequence"}, {TYPE_MAP, "!onnx.map"}, {TYPE_OPTIONAL, "!onnx.optional"}};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (protobuf_count(type, others[i].field))
             return type_other(reader->context, others[i].text);
@@ -180,9 +189,20 @@ const Type *onnx_read_type(Reader *reader, Protobuf type)
 /* The field that holds the value. Old files do not give the kind, and some leave out a value of zero. */
 static uint32_t value_field(Protobuf attribute)
 {
-    static const uint32_t by_kind[] = {
-        0, ATTRIBUTE_FLOAT, ATTRIBUTE_INT, ATTRIBUTE_STRING, ATTRIBUTE_TENSOR, ATTRIBUTE_GRAPH, ATTRIBUTE_FLOATS,
-        ATTRIBUTE_INTS, ATTRIBUTE_STRINGS, 0, 0, ATTRIBUTE_SPARSE, 0, ATTRIBUTE_TYPE_PROTO};
+    static const uint32_t by_kind[] = {0,
+                                       ATTRIBUTE_FLOAT,
+                                       ATTRIBUTE_INT,
+                                       ATTRIBUTE_STRING,
+                                       ATTRIBUTE_TENSOR,
+                                       ATTRIBUTE_GRAPH,
+                                       ATTRIBUTE_FLOATS,
+                                       ATTRIBUTE_INTS,
+                                       ATTRIBUTE_STRINGS,
+                                       0,
+                                       0,
+                                       ATTRIBUTE_SPARSE,
+                                       0,
+                                       ATTRIBUTE_TYPE_PROTO};
     uint64_t kind = (uint64_t)protobuf_integer(attribute, ATTRIBUTE_KIND);
     if (kind)
         return kind < COUNT_OF(by_kind) ? by_kind[kind] : 0;

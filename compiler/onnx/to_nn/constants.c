@@ -23,7 +23,8 @@ Value *onnx_constant(Builder *b, const Node *node)
         return nn_indices(b, ELEMENT_I64, op_ints(op, "value_ints"));
     if (op_attr(op, "value_int")) {
         int64_t number = op_int(op, "value_int");
-        return nn_constant(b, constant_integers(b->context, type_tensor(b->context, ELEMENT_I64, SCALAR_SHAPE), &number));
+        return nn_constant(
+            b, constant_integers(b->context, type_tensor(b->context, ELEMENT_I64, SCALAR_SHAPE), &number));
     }
     if (!op_attr(op, "value_floats"))
         return node_refuse(node, "it holds no numbers");
@@ -31,7 +32,8 @@ Value *onnx_constant(Builder *b, const Node *node)
     double *numbers = NEW_ARRAY(b->context->arena, double, count);
     for (int i = 0; i < count; i++)
         numbers[i] = onnx_float_at(node, "value_floats", i, 0);
-    return nn_constant(b, constant_floats(b->context, type_tensor(b->context, ELEMENT_F32, SHAPE(count)), numbers));
+    return nn_constant(
+        b, constant_floats(b->context, type_tensor(b->context, ELEMENT_F32, SHAPE(count)), numbers));
 }
 
 Value *onnx_constant_of_shape(Builder *b, const Node *node)
@@ -79,7 +81,8 @@ Value *onnx_dropout(Builder *b, const Node *node)
         return node_refuse(node, "it may be in training mode; export the model for inference");
     Value *x = node->inputs[0];
     if (node_uses_result(node, 1))
-        node->results[1] = nn_fill(b, onnx_opset(node) < 10 ? x->type->element : ELEMENT_BOOL, nn_shape(b, x), 1);
+        node->results[1] =
+            nn_fill(b, onnx_opset(node) < 10 ? x->type->element : ELEMENT_BOOL, nn_shape(b, x), 1);
     return x;
 }
 
@@ -91,7 +94,8 @@ Value *onnx_cast(Builder *b, const Node *node)
     for (int code = 1; onnx_data_type(code).bits == 0; code++)
         if (string_equal(onnx_data_type(code).name, op_string(node->op, "to")))
             element = onnx_data_type(code).element;
-    return onnx_needs_tensor(node, x) && onnx_element(node, "to", element, &element) ? nn_cast(b, x, element) : NULL;
+    return onnx_needs_tensor(node, x) && onnx_element(node, "to", element, &element) ? nn_cast(b, x, element)
+                                                                                     : NULL;
 }
 
 Value *onnx_cast_like(Builder *b, const Node *node)
@@ -119,7 +123,8 @@ static Value *sizes_of(Builder *b, Value *x)
 
 Value *onnx_shape(Builder *b, const Node *node)
 {
-    return nn_slice(b, sizes_of(b, node->inputs[0]), 0, op_int(node->op, "start"), node_int(node, "end", INT64_MAX), 1);
+    return nn_slice(b, sizes_of(b, node->inputs[0]), 0, op_int(node->op, "start"),
+                    node_int(node, "end", INT64_MAX), 1);
 }
 
 Value *onnx_size(Builder *b, const Node *node)

@@ -11,7 +11,8 @@ static bool read_list(const Node *node, const char *name, int count, int64_t lea
     bool fits = list->count == 0 || list->count == count;
     for (int i = 0; i < list->count; i++)
         fits &= list->items[i] >= least && list->items[i] <= INT32_MAX / 4;
-    return fits || refuse(node->context, node->op, "its %s must be %d numbers of at least %lld", name, count, (long long)least);
+    return fits || refuse(node->context, node->op, "its %s must be %d numbers of at least %lld", name, count,
+                          (long long)least);
 }
 
 bool onnx_window(const Node *node, const Type *filter, Window *window)
@@ -30,10 +31,12 @@ bool onnx_window(const Node *node, const Type *filter, Window *window)
     *window = (Window){.rank = rank, .padding = paddings[auto_pad]};
     window->ceil_mode = window->padding == PADDING_EXPLICIT && op_int(node->op, "ceil_mode");
     for (int i = 0; i < rank; i++) {
-        int64_t size = filter && type_dim(filter, i + 2) != DYNAMIC ? type_dim(filter, i + 2) : ints_at(sizes, i, 0);
+        int64_t size =
+            filter && type_dim(filter, i + 2) != DYNAMIC ? type_dim(filter, i + 2) : ints_at(sizes, i, 0);
         if (size < 1 || size > INT32_MAX)
             return refuse(node->context, node->op, "the size of its window is not known");
-        window->axes[i] = (WindowAxis){size, ints_at(strides, i, 1), ints_at(dilations, i, 1), ints_at(pads, i, 0), ints_at(pads, rank + i, 0)};
+        window->axes[i] = (WindowAxis){size, ints_at(strides, i, 1), ints_at(dilations, i, 1),
+                                       ints_at(pads, i, 0), ints_at(pads, rank + i, 0)};
     }
     return true;
 }
@@ -51,7 +54,8 @@ Value *onnx_convolve(Builder *b, const Node *node, Value *x, Value *filter, Valu
     x = nn_move_axis(b, x, 1, -1);
     filter = nn_move_axis(b, filter, 1, -1);
     Attrs attributes = window_attributes(b->context, &window, false, node_int(node, "group", 1));
-    return nn_move_axis(b, nn_op(b, NN_CONV, VALUES(x, filter, bias ? bias : zero_bias(b, filter)), attributes), -1, 1);
+    return nn_move_axis(
+        b, nn_op(b, NN_CONV, VALUES(x, filter, bias ? bias : zero_bias(b, filter)), attributes), -1, 1);
 }
 
 Value *onnx_conv(Builder *b, const Node *node)
@@ -64,12 +68,14 @@ static Value *transposed_filter(Builder *b, Value *filter, int64_t groups)
 {
     if (groups == 1)
         return nn_move_axis(b, filter, 0, -1);
-    Shape sizes = filter->type->shape, split = SHAPE(groups, sizes.dims[0] / groups), joined = SHAPE(sizes.dims[1] * groups);
+    Shape sizes = filter->type->shape, split = SHAPE(groups, sizes.dims[0] / groups),
+          joined = SHAPE(sizes.dims[1] * groups);
     for (int axis = 1; axis < sizes.rank; axis++) {
         shape_append(&split, sizes.dims[axis]);
         shape_append(&joined, axis + 1 < sizes.rank ? sizes.dims[axis + 1] : split.dims[1]);
     }
-    return nn_reshape(b, nn_move_axis(b, nn_reshape(b, filter, ints_of_shape(&split)), 1, -1), ints_of_shape(&joined));
+    return nn_reshape(b, nn_move_axis(b, nn_reshape(b, filter, ints_of_shape(&split)), 1, -1),
+                      ints_of_shape(&joined));
 }
 
 /* Settles the pads that crop one axis of a transposed convolution, whose result without them would be
@@ -101,12 +107,17 @@ static bool plan_transposed(Builder *b, const Node *node, Window *window, Value 
         WindowAxis *axis = &window->axes[i];
         int64_t size = type_dim(node->inputs[0]->type, i + 2), extra = ints_at(extras, i, 0);
         if (asked.count && (size == DYNAMIC || size > INT32_MAX || asked.items[i] < 0))
-            return refuse(b->context, node->op, "its output_shape needs known sizes; give them with --input-shape");
-        int64_t surplus = window_span(axis) + extra - (asked.count ? asked.items[i] - (size - 1) * axis->stride : axis->stride);
-        extra = settle_crops(axis, window->padding, extra, asked.count || window->padding != PADDING_EXPLICIT ? &surplus : NULL);
+            return refuse(b->context, node->op,
+                          "its output_shape needs known sizes; give them with --input-shape");
+        int64_t surplus = window_span(axis) + extra -
+                          (asked.count ? asked.items[i] - (size - 1) * axis->stride : axis->stride);
+        extra = settle_crops(axis, window->padding, extra,
+                             asked.count || window->padding != PADDING_EXPLICIT ? &surplus : NULL);
         tails[2 * i + 3] = extra < axis->stride ? 0 : extra;
-        int64_t growth = window_span(axis) - axis->stride - axis->before - axis->after + extra - tails[2 * i + 3];
-        sizes[i] = nn_add_number(b, nn_mul_number(b, nn_size(b, node->inputs[0], i + 2), (double)axis->stride), (double)growth);
+        int64_t growth =
+            window_span(axis) - axis->stride - axis->before - axis->after + extra - tails[2 * i + 3];
+        sizes[i] = nn_add_number(
+            b, nn_mul_number(b, nn_size(b, node->inputs[0], i + 2), (double)axis->stride), (double)growth);
     }
     window->padding = PADDING_EXPLICIT;
     return true;
@@ -119,14 +130,16 @@ Value *onnx_conv_transpose(Builder *b, const Node *node)
     Window window;
     if (!onnx_window(node, filter->type, &window) || !plan_transposed(b, node, &window, sizes, tails))
         return NULL;
-    if (!type_is_static(filter->type) || groups < 1 || groups > type_dim(filter->type, 0) || type_dim(filter->type, 0) % groups)
+    if (!type_is_static(filter->type) || groups < 1 || groups > type_dim(filter->type, 0) ||
+        type_dim(filter->type, 0) % groups)
         return node_refuse(node, "its filter must have known sizes, and channels that its groups divide");
     Ints pads = {tails, 2 * (window.rank + 2)};
     bool adds_bias_last = bias && !ints_all(pads, 0);
     Value *x = nn_move_axis(b, node->inputs[0], 1, -1);
     filter = transposed_filter(b, filter, groups);
     Value *first_bias = bias && !adds_bias_last ? bias : zero_bias(b, filter);
-    Value *y = nn_op(b, NN_CONV_TRANSPOSE, VALUES(x, filter, first_bias, nn_concat(b, (Values){sizes, window.rank}, 0)),
+    Value *y = nn_op(b, NN_CONV_TRANSPOSE,
+                     VALUES(x, filter, first_bias, nn_concat(b, (Values){sizes, window.rank}, 0)),
                      window_attributes(b->context, &window, false, groups));
     y = nn_pad(b, y, pads, 0);
     return nn_move_axis(b, adds_bias_last ? nn_add(b, y, bias) : y, -1, 1);
@@ -166,12 +179,14 @@ Value *onnx_pad_window(Builder *b, Value *image, Window *window)
     pairs[0] = pairs[window->rank + 1] = nn_indices(b, ELEMENT_I32, INTS(0, 0));
     for (int i = 0; i < window->rank; i++) {
         WindowAxis *axis = &window->axes[i];
-        pairs[i + 1] = window->padding == PADDING_EXPLICIT ? nn_indices(b, ELEMENT_I32, INTS(axis->before, axis->after))
+        pairs[i + 1] = window->padding == PADDING_EXPLICIT
+                           ? nn_indices(b, ELEMENT_I32, INTS(axis->before, axis->after))
                            : same_pads(b, axis, window->padding, nn_size(b, image, i + 1));
         axis->before = axis->after = 0;
     }
     window->padding = PADDING_EXPLICIT;
-    Value *pads = nn_op(b, NN_STACK, (Values){pairs, window->rank + 2}, ATTRS({"axis", attr_int(b->context, 0)}));
+    Value *pads =
+        nn_op(b, NN_STACK, (Values){pairs, window->rank + 2}, ATTRS({"axis", attr_int(b->context, 0)}));
     double amount = 1;
     if (nn_known_uniform(b->context, pads, &amount) && amount == 0)
         return image;
@@ -190,7 +205,8 @@ Value *onnx_average_with_pads(Builder *b, Value *image, Window window)
         if (count != DYNAMIC) {
             means = nn_slice(b, means, i + 1, 0, count, 1);
         } else if (axis->after) {
-            Value *end = divide_up(b, nn_add_number(b, nn_size(b, image, i + 1), (double)axis->before), axis->stride);
+            Value *end =
+                divide_up(b, nn_add_number(b, nn_size(b, image, i + 1), (double)axis->before), axis->stride);
             means = slice_between(b, means, INTS(i + 1), nn_indices(b, ELEMENT_I32, INTS(0)), end);
         }
     }
@@ -203,6 +219,7 @@ Value *onnx_average_pool(Builder *b, const Node *node)
     if (!onnx_window(node, NULL, &window))
         return NULL;
     Value *image = nn_move_axis(b, node->inputs[0], 1, -1);
-    Value *means = op_int(node->op, "count_include_pad") ? onnx_average_with_pads(b, image, window) : pool(b, NN_AVERAGE_POOL, image, &window);
+    Value *means = op_int(node->op, "count_include_pad") ? onnx_average_with_pads(b, image, window)
+                                                         : pool(b, NN_AVERAGE_POOL, image, &window);
     return nn_move_axis(b, means, -1, 1);
 }

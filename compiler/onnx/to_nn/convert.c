@@ -37,7 +37,8 @@ static const Row *find_row(const Op *op)
 
 static const char *find_obstacle(const Op *op)
 {
-    return op->info->traits & READS ? "its result is random; export the model for inference" : "not supported";
+    return op->info->traits & READS ? "its result is random; export the model for inference"
+                                    : "not supported";
 }
 
 static bool is_absent(const Value *value)
@@ -48,7 +49,8 @@ static bool is_absent(const Value *value)
 static bool fits_row(const Node *node, const Row *row)
 {
     const Op *op = node->op;
-    if (op->operand_count < row->min_inputs || (row->max_inputs != ANY_COUNT && op->operand_count > row->max_inputs))
+    if (op->operand_count < row->min_inputs ||
+        (row->max_inputs != ANY_COUNT && op->operand_count > row->max_inputs))
         return refuse(node->context, op, "it cannot have %d inputs", op->operand_count);
     if (op->result_count == 0 || (row->max_results != ANY_COUNT && op->result_count > row->max_results))
         return refuse(node->context, op, "it cannot have %d outputs", op->result_count);
@@ -82,7 +84,8 @@ static Value **lower_op(Builder *b, const Op *op, Map *values, int depth)
         Value *input = lowered(values, op->operands[i]);
         inputs[i] = is_absent(input) ? NULL : input;
     }
-    Node node = {op, b->context, inputs, op->operand_count, results, row->variant & ~ANY_VALUES, depth, values};
+    Node node = {op,    b->context, inputs, op->operand_count, results, row->variant & ~ANY_VALUES,
+                 depth, values};
     if (!fits_row(&node, row))
         return NULL;
     results[0] = row->lower(b, &node);
@@ -112,7 +115,8 @@ bool onnx_lower_region(Builder *b, const Node *node, int region, Values argument
     if (!block || !block->last || !(block->last->info->traits & TERMINATOR))
         return refuse(b->context, node->op, "it lacks a subgraph");
     if (block->argument_count != arguments.count)
-        return refuse(b->context, node->op, "its subgraph takes %d inputs, but is given %d", block->argument_count, arguments.count);
+        return refuse(b->context, node->op, "its subgraph takes %d inputs, but is given %d",
+                      block->argument_count, arguments.count);
     Map *values = node->values ? node->values : NEW(arena, Map);
     for (int i = 0; i < arguments.count; i++)
         *map_slot_pointer(arena, values, block->arguments[i]) = arguments.items[i];
@@ -152,7 +156,8 @@ static void warn_of_new_opset(Context *context, Op *module)
 {
     FOR_EACH_NESTED_OP(op, module) {
         if (op_int(op, ONNX_OPSET_ATTR) > LATEST_OPSET && find_row(op) && !strchr(find_row(op)->name, '.')) {
-            report_warning(context->diagnostics, NULL, "the model's opset is %lld; its ops are read as opset %d defines them",
+            report_warning(context->diagnostics, NULL,
+                           "the model's opset is %lld; its ops are read as opset %d defines them",
                            (long long)op_int(op, ONNX_OPSET_ATTR), LATEST_OPSET);
             return;
         }
@@ -171,7 +176,8 @@ static void check_interface(Context *context, const Op *function, Side side)
 
 static void run(const PassContext *pass, Op *module)
 {
-    static const Conversion conversion = {.dialect = "onnx", .goal = "converted", .find = find_lowering, .obstacle = find_obstacle};
+    static const Conversion conversion = {
+        .dialect = "onnx", .goal = "converted", .find = find_lowering, .obstacle = find_obstacle};
     warn_of_new_opset(pass->context, module);
     convert_module(pass->context, module, &conversion);
     FOR_EACH_FUNCTION(function, module) {

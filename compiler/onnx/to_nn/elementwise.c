@@ -50,7 +50,8 @@ Value *onnx_pow(Builder *b, const Node *node)
     Element element = base->type->element, working = element;
     if (type_is_integer(base->type) && type_is_float(exponent->type))
         working = ELEMENT_F64;
-    else if (element_info[element].size < 4 && exponent->type->element != element && type_is_float(base->type))
+    else if (element_info[element].size < 4 && exponent->type->element != element &&
+             type_is_float(base->type))
         working = ELEMENT_F32;
     base = nn_cast(b, base, working);
     return nn_cast(b, nn_binary(b, NN_POW, base, nn_cast(b, exponent, working)), element);
@@ -64,7 +65,9 @@ Value *onnx_mod(Builder *b, const Node *node)
 Value *onnx_bit_shift(Builder *b, const Node *node)
 {
     int direction = onnx_choice(node, "direction", "LEFT|RIGHT");
-    return direction < 0 ? NULL : nn_binary(b, direction ? NN_SHIFT_RIGHT : NN_SHIFT_LEFT, node->inputs[0], node->inputs[1]);
+    return direction < 0
+               ? NULL
+               : nn_binary(b, direction ? NN_SHIFT_RIGHT : NN_SHIFT_LEFT, node->inputs[0], node->inputs[1]);
 }
 
 Value *onnx_reciprocal(Builder *b, const Node *node)
@@ -90,14 +93,17 @@ static Value *clip_bound(Builder *b, const Node *node, const char *name, int inp
 
 static bool is_known_f32(Context *context, Value *bound, double *number)
 {
-    return bound && nn_known_uniform(context, bound, number) && fabs(*number) <= FLT_MAX && (float)*number == *number;
+    return bound && nn_known_uniform(context, bound, number) && fabs(*number) <= FLT_MAX &&
+           (float)*number == *number;
 }
 
 Value *onnx_clip(Builder *b, const Node *node)
 {
-    Value *x = node->inputs[0], *lowest = clip_bound(b, node, "min", 1), *highest = clip_bound(b, node, "max", 2);
+    Value *x = node->inputs[0], *lowest = clip_bound(b, node, "min", 1),
+          *highest = clip_bound(b, node, "max", 2);
     double low = 0, high = 0;
-    if (type_is_float(x->type) && is_known_f32(b->context, lowest, &low) && is_known_f32(b->context, highest, &high) && low <= high)
+    if (type_is_float(x->type) && is_known_f32(b->context, lowest, &low) &&
+        is_known_f32(b->context, highest, &high) && low <= high)
         return nn_clamp(b, x, low, high);
     x = lowest ? nn_binary(b, NN_MAX, x, lowest) : x;
     return highest ? nn_binary(b, NN_MIN, x, highest) : x;
@@ -105,7 +111,8 @@ Value *onnx_clip(Builder *b, const Node *node)
 
 Value *onnx_leaky_relu(Builder *b, const Node *node)
 {
-    return nn_op(b, NN_LEAKY_RELU, VALUES(node->inputs[0]), ATTRS({"alpha", attr_float(b->context, node_float(node, "alpha", 0.01))}));
+    return nn_op(b, NN_LEAKY_RELU, VALUES(node->inputs[0]),
+                 ATTRS({"alpha", attr_float(b->context, node_float(node, "alpha", 0.01))}));
 }
 
 /* Before opset 7, a vector of slopes goes with the channels. */
@@ -123,7 +130,8 @@ Value *onnx_prelu(Builder *b, const Node *node)
 Value *onnx_scaled_elu(Builder *b, Value *x, double alpha)
 {
     Value *elu = nn_unary(b, NN_ELU, x);
-    return alpha == 1 ? elu : nn_op(b, NN_LEAKY_RELU, VALUES(elu), ATTRS({"alpha", attr_float(b->context, alpha)}));
+    return alpha == 1 ? elu
+                      : nn_op(b, NN_LEAKY_RELU, VALUES(elu), ATTRS({"alpha", attr_float(b->context, alpha)}));
 }
 
 Value *onnx_elu(Builder *b, const Node *node)
@@ -134,7 +142,8 @@ Value *onnx_elu(Builder *b, const Node *node)
 Value *onnx_selu(Builder *b, const Node *node)
 {
     bool is_early = onnx_opset(node) < 6;
-    Value *elu = onnx_scaled_elu(b, node->inputs[0], node_float(node, "alpha", is_early ? 1.6732 : 1.6732632423543772));
+    Value *elu = onnx_scaled_elu(b, node->inputs[0],
+                                 node_float(node, "alpha", is_early ? 1.6732 : 1.6732632423543772));
     return nn_mul_number(b, elu, node_float(node, "gamma", is_early ? 1.0507 : 1.0507009873554805));
 }
 
@@ -151,7 +160,9 @@ Value *onnx_celu(Builder *b, const Node *node)
 Value *onnx_gelu(Builder *b, const Node *node)
 {
     int form = onnx_choice(node, "approximate", "none|tanh");
-    return form < 0 ? NULL : nn_op(b, NN_GELU, VALUES(node->inputs[0]), ATTRS({"approximate", attr_bool(b->context, form)}));
+    return form < 0 ? NULL
+                    : nn_op(b, NN_GELU, VALUES(node->inputs[0]),
+                            ATTRS({"approximate", attr_bool(b->context, form)}));
 }
 
 Value *onnx_hard_sigmoid(Builder *b, const Node *node)

@@ -7,9 +7,10 @@ enum { MAX_STEPS_BACK = 256 }; /* keeps each question about a value's origin che
 static int moved_operand_count(const Op *op)
 {
     static const bool moves_first[NN_OP_COUNT + 1] = {
-        [NN_RESHAPE] = true, [NN_EXPAND_DIMS] = true, [NN_SQUEEZE] = true, [NN_TRANSPOSE] = true,
-        [NN_BROADCAST] = true, [NN_TILE] = true, [NN_SPLIT] = true, [NN_SLICE] = true, [NN_REVERSE] = true,
-        [NN_GATHER] = true, [NN_GATHER_ND] = true, [NN_REDUCE_MAX] = true, [NN_REDUCE_MIN] = true};
+        [NN_RESHAPE] = true,   [NN_EXPAND_DIMS] = true, [NN_SQUEEZE] = true,   [NN_TRANSPOSE] = true,
+        [NN_BROADCAST] = true, [NN_TILE] = true,        [NN_SPLIT] = true,     [NN_SLICE] = true,
+        [NN_REVERSE] = true,   [NN_GATHER] = true,      [NN_GATHER_ND] = true, [NN_REDUCE_MAX] = true,
+        [NN_REDUCE_MIN] = true};
     return nn_is(op, NN_CONCAT) || nn_is(op, NN_STACK) ? op->operand_count : moves_first[nn_code(op)];
 }
 
@@ -54,17 +55,31 @@ static bool is_never_negative(Context *context, Value *value, int *steps)
         return false;
     int needed = moved_operand_count(op);
     switch (nn_code(op)) {
-    case NN_SHAPE: case NN_ARG_MAX: case NN_ARG_MIN: case NN_NON_ZERO: case NN_ABS: case NN_RELU:
+    case NN_SHAPE:
+    case NN_ARG_MAX:
+    case NN_ARG_MIN:
+    case NN_NON_ZERO:
+    case NN_ABS:
+    case NN_RELU:
         return true;
     case NN_TOP_K:
         return value->index == 1;
     case NN_MAX:
-        return is_never_negative(context, op->operands[1], steps) || is_never_negative(context, op->operands[0], steps);
+        return is_never_negative(context, op->operands[1], steps) ||
+               is_never_negative(context, op->operands[0], steps);
     case NN_CAST:
-        needed = element_info[value->type->element].size >= sizeof(int32_t) && op->operands[0]->type->element != ELEMENT_U64;
+        needed = element_info[value->type->element].size >= sizeof(int32_t) &&
+                 op->operands[0]->type->element != ELEMENT_U64;
         break;
-    case NN_RANGE: case NN_ADD: case NN_MUL: case NN_DIV: case NN_MIN: case NN_FLOOR_DIV: case NN_FLOOR_MOD:
-    case NN_CUMSUM: case NN_REDUCE_SUM:
+    case NN_RANGE:
+    case NN_ADD:
+    case NN_MUL:
+    case NN_DIV:
+    case NN_MIN:
+    case NN_FLOOR_DIV:
+    case NN_FLOOR_MOD:
+    case NN_CUMSUM:
+    case NN_REDUCE_SUM:
         needed = op->operand_count;
         break;
     default:
@@ -108,7 +123,8 @@ Value *onnx_element_coordinates(Builder *b, Value *indices, int axis)
         parts[i] = i == axis ? nn_cast(b, indices, ELEMENT_I32)
                              : nn_broadcast(b, nn_along_axis(b, nn_count_up(b, indices, i), rank, i), sizes);
     }
-    return nn_op(b, NN_STACK, (Values){parts, rank < 0 ? 0 : rank}, ATTRS({"axis", attr_int(b->context, rank)}));
+    return nn_op(b, NN_STACK, (Values){parts, rank < 0 ? 0 : rank},
+                 ATTRS({"axis", attr_int(b->context, rank)}));
 }
 
 static Value *picked_elements(Builder *b, const Node *node)
@@ -131,14 +147,17 @@ static Value *picked_slices(Builder *b, const Node *node, int64_t first)
     int64_t depth = type_dim(node->inputs[1]->type, -1), rank = value_rank(node->inputs[0]);
     if (depth == DYNAMIC || first < 0 || first > rank || depth > rank - first)
         return node_refuse(node, "the last size of its indices must be known, and at most its input's rank");
-    return onnx_wrap_indices(b, node->inputs[1], nn_sizes(b, node->inputs[0], (int)first, (int)(first + depth)));
+    return onnx_wrap_indices(b, node->inputs[1],
+                             nn_sizes(b, node->inputs[0], (int)first, (int)(first + depth)));
 }
 
 Value *onnx_gather_nd(Builder *b, const Node *node)
 {
     int64_t batch_dims = op_int(node->op, "batch_dims");
     Value *places = picked_slices(b, node, batch_dims);
-    return places ? nn_op(b, NN_GATHER_ND, VALUES(node->inputs[0], places), ATTRS({"batch_dims", attr_int(b->context, batch_dims)})) : NULL;
+    return places ? nn_op(b, NN_GATHER_ND, VALUES(node->inputs[0], places),
+                          ATTRS({"batch_dims", attr_int(b->context, batch_dims)}))
+                  : NULL;
 }
 
 static Value *scatter(Builder *b, const Node *node, Value *places)
@@ -169,7 +188,8 @@ Value *onnx_one_hot(Builder *b, const Node *node)
         indices = onnx_wrap_indices(b, indices, depth);
     Value *off = nn_to_scalar(b, nn_slice(b, node->inputs[2], 0, 0, 1, 1));
     Value *on = nn_to_scalar(b, nn_slice(b, node->inputs[2], 0, 1, 2, 1));
-    return nn_op(b, NN_ONE_HOT, VALUES(indices, nn_to_scalar(b, depth), on, off), ATTRS({"axis", attr_int(b->context, axis)}));
+    return nn_op(b, NN_ONE_HOT, VALUES(indices, nn_to_scalar(b, depth), on, off),
+                 ATTRS({"axis", attr_int(b->context, axis)}));
 }
 
 Value *onnx_non_zero(Builder *b, const Node *node)
@@ -182,7 +202,8 @@ static Value *mirror(Builder *b, Value *x)
 {
     if (type_is_float(x->type))
         return nn_unary(b, NN_NEG, x);
-    return nn_sub(b, element_info[x->type->element].is_signed ? nn_scalar_like(b, x, -1) : nn_highest_like(b, x), x);
+    return nn_sub(
+        b, element_info[x->type->element].is_signed ? nn_scalar_like(b, x, -1) : nn_highest_like(b, x), x);
 }
 
 Value *onnx_top_k(Builder *b, const Node *node)
@@ -190,7 +211,8 @@ Value *onnx_top_k(Builder *b, const Node *node)
     int axis = onnx_axis(b, node, -1, value_rank(node->inputs[0]));
     bool largest = node_int(node, "largest", 1);
     Value *x = nn_move_axis(b, node->inputs[0], axis, -1), *k = onnx_list(b, node, "K", 1);
-    k = nn_to_scalar(b, nn_cast(b, k ? k : nn_indices(b, ELEMENT_I32, INTS(op_int(node->op, "k"))), ELEMENT_I32));
+    k = nn_to_scalar(
+        b, nn_cast(b, k ? k : nn_indices(b, ELEMENT_I32, INTS(op_int(node->op, "k"))), ELEMENT_I32));
     Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(largest ? x : mirror(b, x), k), NO_ATTRS, 2);
     node->results[1] = nn_move_axis(b, nn_cast(b, top->results[1], ELEMENT_I64), -1, axis);
     return nn_move_axis(b, largest ? top->results[0] : mirror(b, top->results[0]), -1, axis);

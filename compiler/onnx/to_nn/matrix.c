@@ -4,7 +4,8 @@
 Value *onnx_multiply_matrices(Builder *b, Value *left, Value *right)
 {
     Value *rows = value_rank(left) == 1 ? nn_expand_dims(b, left, INTS(0)) : left;
-    Value *product = nn_binary(b, NN_MATMUL, rows, value_rank(right) == 1 ? nn_expand_dims(b, right, INTS(1)) : right);
+    Value *product =
+        nn_binary(b, NN_MATMUL, rows, value_rank(right) == 1 ? nn_expand_dims(b, right, INTS(1)) : right);
     if (value_rank(left) == 1)
         product = nn_squeeze(b, product, INTS(-2));
     return value_rank(right) == 1 ? nn_squeeze(b, product, INTS(-1)) : product;
@@ -37,5 +38,6 @@ Value *onnx_gemm(Builder *b, const Node *node)
 
 Value *onnx_einsum(Builder *b, const Node *node)
 {
-    return nn_op(b, NN_EINSUM, node_inputs(node, 0, node->input_count), ATTRS({"equation", op_attr(node->op, "equation")}));
+    return nn_op(b, NN_EINSUM, node_inputs(node, 0, node->input_count),
+                 ATTRS({"equation", op_attr(node->op, "equation")}));
 }

@@ -45,7 +45,9 @@ Value *onnx_split(Builder *b, const Node *node)
         sizes = (Ints){uneven, count};
     }
     Op *split = nn_op_with_results(b, NN_SPLIT, VALUES(x),
-        ATTRS({"axis", attr_int(b->context, axis)}, {"sizes", sizes.count ? attr_ints(b->context, sizes) : NULL}), count);
+                                   ATTRS({"axis", attr_int(b->context, axis)},
+                                         {"sizes", sizes.count ? attr_ints(b->context, sizes) : NULL}),
+                                   count);
     for (int i = 0; i < count; i++)
         node->results[i] = split->results[i];
     return node->results[0];
@@ -65,12 +67,15 @@ static void add_start(Builder *b, MixedList *starts, Value *list, int index, int
 static Element bound_element(Context *context, const Value *x, Value *starts, Value *ends)
 {
     bool is_known = nn_known_constant(context, starts) && nn_known_constant(context, ends);
-    return is_known && type_count(x->type) <= INT32_MAX ? ELEMENT_I32 : nn_known_constant(context, starts) ? ends->type->element : starts->type->element;
+    return is_known && type_count(x->type) <= INT32_MAX ? ELEMENT_I32
+           : nn_known_constant(context, starts)         ? ends->type->element
+                                                        : starts->type->element;
 }
 
 Value *onnx_slice(Builder *b, const Node *node)
 {
-    Value *x = node->inputs[0], *start_list = onnx_list(b, node, "starts", 1), *end_list = onnx_list(b, node, "ends", 2);
+    Value *x = node->inputs[0], *start_list = onnx_list(b, node, "starts", 1),
+          *end_list = onnx_list(b, node, "ends", 2);
     if (!start_list || !end_list || type_count(start_list->type) != type_count(end_list->type))
         return node_refuse(node, "it needs as many starts as ends");
     int count = (int)type_count(start_list->type);
@@ -123,13 +128,15 @@ Value *onnx_pad(Builder *b, const Node *node)
     Value *x = node->inputs[0], *pads = onnx_list(b, node, onnx_opset(node) < 2 ? "paddings" : "pads", 1);
     Shape all = onnx_axis_range(0, value_rank(x)), axes;
     Ints given;
-    if (onnx_choice(node, "mode", "constant|reflect|edge|wrap") < 0 || !onnx_listed(node, "axes", 3, &given) ||
+    if (onnx_choice(node, "mode", "constant|reflect|edge|wrap") < 0 ||
+        !onnx_listed(node, "axes", 3, &given) ||
         !onnx_axes(b, node, node->inputs[3] ? given : ints_of_shape(&all), value_rank(x), &axes))
         return NULL;
     if (!pads || type_count(pads->type) != 2 * (int64_t)axes.rank)
         return node_refuse(node, "it needs two pads for each axis");
-    Value *fill = node->inputs[2] && type_count(node->inputs[2]->type) ? nn_to_scalar(b, node->inputs[2])
-                                  : nn_scalar_like(b, x, node_float(node, "value", 0));
+    Value *fill = node->inputs[2] && type_count(node->inputs[2]->type)
+                      ? nn_to_scalar(b, node->inputs[2])
+                      : nn_scalar_like(b, x, node_float(node, "value", 0));
     return nn_op(b, NN_PAD, VALUES(x, pad_pairs(b, pads, &axes, value_rank(x)), fill),
                  ATTRS({"mode", op_string(node->op, "mode")[0] ? op_attr(node->op, "mode") : NULL}));
 }
@@ -152,7 +159,8 @@ Value *onnx_reverse_within(Builder *b, Value *x, Value *lengths)
     Value *column = nn_expand_dims(b, nn_cast(b, lengths, ELEMENT_I32), INTS(1));
     Value *mirrored = nn_sub(b, nn_add_number(b, column, -1), steps);
     Value *picked = nn_select(b, nn_binary(b, NN_LESS, steps, column), mirrored, steps);
-    return nn_op(b, NN_GATHER, VALUES(x, picked), ATTRS({"axis", attr_int(b->context, 1)}, {"batch_dims", attr_int(b->context, 1)}));
+    return nn_op(b, NN_GATHER, VALUES(x, picked),
+                 ATTRS({"axis", attr_int(b->context, 1)}, {"batch_dims", attr_int(b->context, 1)}));
 }
 
 Value *onnx_reverse_sequence(Builder *b, const Node *node)
@@ -160,5 +168,6 @@ Value *onnx_reverse_sequence(Builder *b, const Node *node)
     int64_t batch = node_int(node, "batch_axis", 1);
     if ((batch != 0 && batch != 1) || op_int(node->op, "time_axis") != 1 - batch)
         return node_refuse(node, "its batch and time axes must be 0 and 1");
-    return nn_move_axis(b, onnx_reverse_within(b, nn_move_axis(b, node->inputs[0], batch, 0), node->inputs[1]), 0, batch);
+    return nn_move_axis(
+        b, onnx_reverse_within(b, nn_move_axis(b, node->inputs[0], batch, 0), node->inputs[1]), 0, batch);
 }

@@ -25,7 +25,8 @@ bool onnx_element(const Node *node, const char *name, Element otherwise, Element
 {
     OnnxDataType type = onnx_data_type(op_int(node->op, name));
     *element = op_int(node->op, name) ? type.element : otherwise;
-    return (*element != ELEMENT_OPAQUE && !type.bits) || refuse(node->context, node->op, "it works on %s", type.name);
+    return (*element != ELEMENT_OPAQUE && !type.bits) ||
+           refuse(node->context, node->op, "it works on %s", type.name);
 }
 
 int onnx_float_count(const Node *node, const char *name)
@@ -36,14 +37,16 @@ int onnx_float_count(const Node *node, const char *name)
 
 double onnx_float_at(const Node *node, const char *name, int index, double otherwise)
 {
-    const Attr *item = index < onnx_float_count(node, name) ? op_attr(node->op, name)->array.items[index] : NULL;
+    const Attr *item =
+        index < onnx_float_count(node, name) ? op_attr(node->op, name)->array.items[index] : NULL;
     return item && item->kind == ATTR_FLOAT ? item->real : otherwise;
 }
 
 bool onnx_listed(const Node *node, const char *name, int input, Ints *ints)
 {
     *ints = op_ints(node->op, name);
-    return !node->inputs[input] || node_known_ints(node, input, string_format(node->context->arena, "list '%s'", name), ints);
+    return !node->inputs[input] ||
+           node_known_ints(node, input, string_format(node->context->arena, "list '%s'", name), ints);
 }
 
 Value *onnx_list(Builder *b, const Node *node, const char *name, int input)
@@ -53,7 +56,9 @@ Value *onnx_list(Builder *b, const Node *node, const char *name, int input)
         return op_attr(node->op, name) ? nn_indices(b, ELEMENT_I64, op_ints(node->op, name)) : NULL;
     if (type_is_static(list->type) && type_count(list->type) <= 2 * (int64_t)MAX_RANK)
         return nn_to_vector(b, list);
-    op_error(b->context, node->op, "needs '%s' to be a short list of known length, not %s; --input-shape may settle it", name, list->type->text);
+    op_error(b->context, node->op,
+             "needs '%s' to be a short list of known length, not %s; --input-shape may settle it", name,
+             list->type->text);
     return nn_indices(b, ELEMENT_I64, (Ints){0});
 }
 
@@ -84,16 +89,20 @@ Value *onnx_stand_in(Builder *b, const char *name, Values operands, Attrs attrib
 
 const Op *onnx_stands_in(const Value *value, const char *name)
 {
-    return value && value->producer && string_equal(value->producer->info->name, name) ? value->producer : NULL;
+    return value && value->producer && string_equal(value->producer->info->name, name) ? value->producer
+                                                                                       : NULL;
 }
 
 Value *onnx_narrow(Builder *b, Value *x, int bits)
 {
     if (!bits)
         return x;
-    const char *name = string_format(b->context->arena, "%sINT%d", element_info[x->type->element].is_signed ? "" : "U", bits);
-    const Type *type = onnx_tensor_type(b->context, (OnnxDataType){name, x->type->element, bits}, x->type->shape);
-    return onnx_stand_in(b, ONNX_NARROW, VALUES(x), ATTRS({ONNX_BITS_ATTR, attr_int(b->context, bits)}), type);
+    const char *name = string_format(b->context->arena, "%sINT%d",
+                                     element_info[x->type->element].is_signed ? "" : "U", bits);
+    const Type *type =
+        onnx_tensor_type(b->context, (OnnxDataType){name, x->type->element, bits}, x->type->shape);
+    return onnx_stand_in(b, ONNX_NARROW, VALUES(x), ATTRS({ONNX_BITS_ATTR, attr_int(b->context, bits)}),
+                         type);
 }
 
 Value *onnx_widen(Value *x, int *bits)
@@ -112,5 +121,6 @@ bool onnx_needs_tensor(const Node *node, const Value *value)
     if (!type->is_tensor || type->element == ELEMENT_OPAQUE || type->quantization)
         return refuse(node->context, node->op, "it works on %s", type->opaque ? type->opaque : type->text);
     return type->shape.rank != UNRANKED ||
-           refuse(node->context, node->op, "the rank of '%s' is unknown; give it with --input-shape", value_source(value));
+           refuse(node->context, node->op, "the rank of '%s' is unknown; give it with --input-shape",
+                  value_source(value));
 }

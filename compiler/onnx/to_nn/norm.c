@@ -9,7 +9,8 @@ Value *onnx_softmax(Builder *b, const Node *node)
     int rank = value_rank(x), axis = onnx_axis(b, node, flattens && rank > 1 ? 1 : -1, rank);
     if (!flattens || shape_product(&x->type->shape, axis + 1, rank) == 1)
         return nn_op(b, node->variant, VALUES(x), ATTRS({"axis", attr_int(b->context, axis)}));
-    Value *rows = nn_op(b, node->variant, VALUES(onnx_to_matrix(b, x, axis)), ATTRS({"axis", attr_int(b->context, 1)}));
+    Value *rows =
+        nn_op(b, node->variant, VALUES(onnx_to_matrix(b, x, axis)), ATTRS({"axis", attr_int(b->context, 1)}));
     return nn_reshape_to(b, rows, VALUES(nn_shape(b, x)));
 }
 
@@ -79,17 +80,22 @@ static Value *normalise_by_batch(Builder *b, const Node *node)
 Value *onnx_batch_normalization(Builder *b, const Node *node)
 {
     Value *x = node->inputs[0];
-    if (value_rank(x) > 1 && (onnx_opset(node) >= 14 ? op_int(node->op, "training_mode") : node->op->result_count > 1 && !op_int(node->op, "is_test")))
+    if (value_rank(x) > 1 &&
+        (onnx_opset(node) >= 14 ? op_int(node->op, "training_mode")
+                                : node->op->result_count > 1 && !op_int(node->op, "is_test")))
         return normalise_by_batch(b, node);
     if (value_rank(node->inputs[NORM_MEAN]) > 1) {
-        Value *factor = nn_unary(b, NN_RSQRT, nn_add_number(b, by_channel(b, node, NORM_VARIANCE, x), epsilon_of(node)));
+        Value *factor =
+            nn_unary(b, NN_RSQRT, nn_add_number(b, by_channel(b, node, NORM_VARIANCE, x), epsilon_of(node)));
         return scale_and_shift(b, node, nn_mul(b, nn_sub(b, x, by_channel(b, node, NORM_MEAN, x)), factor));
     }
-    Value *operands[] = {value_rank(x) == 1 ? nn_expand_dims(b, x, INTS(1)) : nn_move_axis(b, x, 1, -1), NULL, NULL, NULL, NULL};
+    Value *operands[] = {value_rank(x) == 1 ? nn_expand_dims(b, x, INTS(1)) : nn_move_axis(b, x, 1, -1), NULL,
+                         NULL, NULL, NULL};
     for (int i = NORM_SCALE; i <= NORM_VARIANCE; i++)
         operands[i] = nn_cast(b, node->inputs[i], x->type->element);
     Value *y = nn_op(b, NN_BATCH_NORM, (Values){operands, COUNT_OF(operands)},
-                     ATTRS({"axis", attr_int(b->context, value_rank(operands[0]) - 1)}, {"epsilon", attr_float(b->context, epsilon_of(node))}));
+                     ATTRS({"axis", attr_int(b->context, value_rank(operands[0]) - 1)},
+                           {"epsilon", attr_float(b->context, epsilon_of(node))}));
     return value_rank(x) == 1 ? nn_squeeze(b, y, INTS(1)) : nn_move_axis(b, y, -1, 1);
 }
 
@@ -98,7 +104,8 @@ Value *onnx_instance_normalization(Builder *b, const Node *node)
     if (!node_needs_rank(node, 0, "input", 3, MAX_RANK))
         return NULL;
     Shape spatial = onnx_axis_range(2, value_rank(node->inputs[0]));
-    return scale_and_shift(b, node, standardise(b, node->inputs[0], ints_of_shape(&spatial), epsilon_of(node), true).result);
+    return scale_and_shift(
+        b, node, standardise(b, node->inputs[0], ints_of_shape(&spatial), epsilon_of(node), true).result);
 }
 
 /* Before opset 21 there is a scale and a bias for each group, not for each channel. */
@@ -125,7 +132,8 @@ Value *onnx_layer_normalization(Builder *b, const Node *node)
     if (!onnx_element(node, "stash_type", ELEMENT_F32, &stash))
         return NULL;
     Shape axes = onnx_axis_range(onnx_axis(b, node, -1, value_rank(x)), value_rank(x));
-    Standardised parts = standardise(b, x, ints_of_shape(&axes), epsilon_of(node), node->variant == NORMALIZE_LAYER);
+    Standardised parts =
+        standardise(b, x, ints_of_shape(&axes), epsilon_of(node), node->variant == NORMALIZE_LAYER);
     Value *y = nn_mul(b, nn_cast(b, parts.result, scale->type->element), scale);
     if (node->variant == NORMALIZE_RMS)
         return y;
@@ -163,10 +171,11 @@ Value *onnx_lrn(Builder *b, const Node *node)
     int64_t size = op_int(node->op, "size");
     if (size < 1)
         return node_refuse(node, "its size is not positive");
-    Value *y = nn_op(b, NN_LRN, VALUES(nn_move_axis(b, node->inputs[0], 1, -1)),
-                     ATTRS({"before", attr_int(context, (size - 1) / 2)}, {"after", attr_int(context, size / 2)},
-                           {"bias", attr_float(context, node_float(node, "bias", 1))},
-                           {"alpha", attr_float(context, node_float(node, "alpha", 1e-4) / (double)size)},
-                           {"beta", attr_float(context, node_float(node, "beta", 0.75))}));
+    Value *y =
+        nn_op(b, NN_LRN, VALUES(nn_move_axis(b, node->inputs[0], 1, -1)),
+              ATTRS({"before", attr_int(context, (size - 1) / 2)}, {"after", attr_int(context, size / 2)},
+                    {"bias", attr_float(context, node_float(node, "bias", 1))},
+                    {"alpha", attr_float(context, node_float(node, "alpha", 1e-4) / (double)size)},
+                    {"beta", attr_float(context, node_float(node, "beta", 0.75))}));
     return nn_move_axis(b, y, -1, 1);
 }

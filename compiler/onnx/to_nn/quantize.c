@@ -11,7 +11,8 @@ static Value *spread(Builder *b, const Node *node, Value *x, Value *parameter)
     int64_t block_size = op_int(node->op, "block_size");
     if (block_size <= 0)
         return nn_along_axis(b, parameter, value_rank(x), axis);
-    return nn_gather(b, parameter, nn_binary_number(b, NN_DIV, nn_count_up(b, x, axis), (double)block_size), axis);
+    return nn_gather(b, parameter, nn_binary_number(b, NN_DIV, nn_count_up(b, x, axis), (double)block_size),
+                     axis);
 }
 
 /* Narrow integers saturate at their own range. */
@@ -34,8 +35,10 @@ Value *onnx_quantize_linear(Builder *b, const Node *node)
     else
         zero_point = nn_scalar(b, stored.element == ELEMENT_OPAQUE ? ELEMENT_U8 : stored.element, 0);
     Element working;
-    if (!onnx_needs_tensor(node, x) || !onnx_needs_tensor(node, scale) || !onnx_needs_tensor(node, zero_point) ||
-        !onnx_element(node, "precision", type_is_float(scale->type) ? scale->type->element : ELEMENT_F32, &working))
+    if (!onnx_needs_tensor(node, x) || !onnx_needs_tensor(node, scale) ||
+        !onnx_needs_tensor(node, zero_point) ||
+        !onnx_element(node, "precision", type_is_float(scale->type) ? scale->type->element : ELEMENT_F32,
+                      &working))
         return NULL;
     x = nn_cast(b, x, working);
     scale = spread(b, node, x, nn_cast(b, scale, working));
@@ -52,8 +55,10 @@ Value *onnx_dequantize_linear(Builder *b, const Node *node)
         return NULL;
     Value *zero_point = node->inputs[2] ? onnx_widen(node->inputs[2], NULL) : nn_scalar_like(b, x, 0);
     Element real;
-    if (!onnx_needs_tensor(node, zero_point) || !onnx_element(node, "output_dtype", scale->type->element, &real))
+    if (!onnx_needs_tensor(node, zero_point) ||
+        !onnx_element(node, "output_dtype", scale->type->element, &real))
         return NULL;
     scale = spread(b, node, x, scale);
-    return nn_cast(b, nn_op(b, NN_DEQUANTIZE, VALUES(x, scale, spread(b, node, x, zero_point)), NO_ATTRS), real);
+    return nn_cast(b, nn_op(b, NN_DEQUANTIZE, VALUES(x, scale, spread(b, node, x, zero_point)), NO_ATTRS),
+                   real);
 }

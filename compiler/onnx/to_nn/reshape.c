@@ -15,7 +15,8 @@ static void add_size(Builder *b, MixedList *list, Value *x, int axis)
 }
 
 /* Adds the list's entry, or x's size on that axis where the entry turns out to be `marker`. */
-static void add_entry_or_size(Builder *b, MixedList *sizes, Value *list, int index, double marker, Value *x, int axis)
+static void add_entry_or_size(Builder *b, MixedList *sizes, Value *list, int index, double marker, Value *x,
+                              int axis)
 {
     Value *given = entry_value(b, list, index);
     Value *own = nn_cast(b, nn_size(b, x, axis), given->type->element);
@@ -36,7 +37,8 @@ Value *onnx_reshape(Builder *b, const Node *node)
     MixedList sizes = {.element = ELEMENT_I64};
     for (int i = 0; i < count; i++) {
         Entry entry = nn_entry(b->context, list, i);
-        bool may_copy = i < value_rank(x) && (entry.is_known ? entry.number == 0 : !entry.tensor && !is_from_sizes);
+        bool may_copy =
+            i < value_rank(x) && (entry.is_known ? entry.number == 0 : !entry.tensor && !is_from_sizes);
         copies |= may_copy;
         if (!may_copy)
             mixed_add_entry(b, &sizes, list, i);
@@ -61,7 +63,8 @@ Value *onnx_to_matrix(Builder *b, Value *x, int axis)
 Value *onnx_flatten(Builder *b, const Node *node)
 {
     int rank = value_rank(node->inputs[0]);
-    return onnx_to_matrix(b, node->inputs[0], node_int(node, "axis", 1) == rank ? rank : onnx_axis(b, node, 1, rank));
+    return onnx_to_matrix(b, node->inputs[0],
+                          node_int(node, "axis", 1) == rank ? rank : onnx_axis(b, node, 1, rank));
 }
 
 Value *onnx_squeeze(Builder *b, const Node *node)
@@ -75,7 +78,8 @@ Value *onnx_squeeze(Builder *b, const Node *node)
     Shape ones = SCALAR_SHAPE;
     for (int axis = 0; axis < value_rank(x); axis++) {
         if (type_dim(x->type, axis) == DYNAMIC)
-            return node_refuse(node, "it has no axes, so its rank depends on unknown sizes; give them with --input-shape");
+            return node_refuse(
+                node, "it has no axes, so its rank depends on unknown sizes; give them with --input-shape");
         if (type_dim(x->type, axis) == 1)
             shape_append(&ones, axis);
     }
@@ -86,7 +90,8 @@ Value *onnx_unsqueeze(Builder *b, const Node *node)
 {
     Ints given;
     Shape axes;
-    if (!onnx_listed(node, "axes", 1, &given) || !onnx_axes(b, node, given, value_rank(node->inputs[0]) + given.count, &axes))
+    if (!onnx_listed(node, "axes", 1, &given) ||
+        !onnx_axes(b, node, given, value_rank(node->inputs[0]) + given.count, &axes))
         return NULL;
     return nn_expand_dims(b, node->inputs[0], ints_of_shape(&axes));
 }
@@ -164,5 +169,6 @@ Value *onnx_move_blocks(Builder *b, const Node *node)
     Value *image = nn_move_axis(b, node->inputs[0], 1, -1);
     if (is_crd && node->variant == NN_DEPTH_TO_SPACE)
         image = cells_first(b, image, size * size);
-    return nn_move_axis(b, nn_op(b, node->variant, VALUES(image), ATTRS({"block_size", attr_int(b->context, size)})), -1, 1);
+    return nn_move_axis(
+        b, nn_op(b, node->variant, VALUES(image), ATTRS({"block_size", attr_int(b->context, size)})), -1, 1);
 }

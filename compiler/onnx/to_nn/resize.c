@@ -10,8 +10,9 @@
 enum { COORDINATES_CENTRES = COORDINATES_HALF_PIXEL_SYMMETRIC + 1, COORDINATES_CROP };
 enum { FIT_STRETCH, FIT_NOT_LARGER, FIT_NOT_SMALLER };
 
-static const char *const coordinate_names[] = {"half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel",
-                                               "half_pixel_symmetric", "half_pixel", "asymmetric"};
+static const char *const coordinate_names[] = {"half_pixel",         "asymmetric",           "align_corners",
+                                               "pytorch_half_pixel", "half_pixel_symmetric", "half_pixel",
+                                               "asymmetric"};
 
 /* One axis. The values have shape [1] and are f32, but `size`, which is i32. */
 typedef struct {
@@ -60,7 +61,8 @@ static Value *given_scales(Builder *b, const Node *node)
     int rank = value_rank(node->inputs[0]);
     for (int axis = 0; axis < rank; axis++)
         scales[axis] = onnx_float_at(node, "scales", axis, scales[axis]);
-    return nn_constant(b, constant_floats(b->context, type_tensor(b->context, ELEMENT_F32, SHAPE(rank)), scales));
+    return nn_constant(
+        b, constant_floats(b->context, type_tensor(b->context, ELEMENT_F32, SHAPE(rank)), scales));
 }
 
 static bool read_modes(const Node *node, Plan *plan)
@@ -71,7 +73,8 @@ static bool read_modes(const Node *node, Plan *plan)
     int mode = onnx_choice(node, "mode", "nearest|linear|cubic|bilinear");
     int rounding = onnx_choice(node, "nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil");
     plan->coordinates = onnx_choice(node, "coordinate_transformation_mode",
-        "half_pixel|asymmetric|align_corners|pytorch_half_pixel|half_pixel_symmetric|tf_half_pixel_for_nn|tf_crop_and_resize");
+                                    "half_pixel|asymmetric|align_corners|pytorch_half_pixel|half_pixel_"
+                                    "symmetric|tf_half_pixel_for_nn|tf_crop_and_resize");
     if (mode < 0 || rounding < 0 || plan->coordinates < 0)
         return false;
     plan->mode = modes[mode];
@@ -80,8 +83,10 @@ static bool read_modes(const Node *node, Plan *plan)
     if (plan->coordinates != COORDINATES_CENTRES)
         return true;
     /* These positions are half a cell beyond half_pixel's, which another rounding makes up for. */
-    if (plan->mode != RESIZE_NEAREST || (plan->rounding != ROUNDING_FLOOR && plan->rounding != ROUNDING_HALF_DOWN))
-        return refuse(node->context, node->op, "tf_half_pixel_for_nn needs mode nearest, with floor or round_prefer_floor");
+    if (plan->mode != RESIZE_NEAREST ||
+        (plan->rounding != ROUNDING_FLOOR && plan->rounding != ROUNDING_HALF_DOWN))
+        return refuse(node->context, node->op,
+                      "tf_half_pixel_for_nn needs mode nearest, with floor or round_prefer_floor");
     plan->rounding = plan->rounding == ROUNDING_FLOOR ? ROUNDING_HALF_UP : ROUNDING_CEIL;
     return true;
 }
@@ -111,11 +116,13 @@ static void keep_aspect_ratio(Builder *b, Plan *plan, int fit)
 
 static bool read_stretches(Builder *b, const Node *node, Plan *plan)
 {
-    Value *x = node->inputs[0], *sizes = present(node->inputs[3]), *scales = sizes ? NULL : given_scales(b, node);
+    Value *x = node->inputs[0], *sizes = present(node->inputs[3]),
+          *scales = sizes ? NULL : given_scales(b, node);
     Value *crop = plan->coordinates == COORDINATES_CROP ? present(node->inputs[1]) : NULL;
     Shape axes = onnx_axis_range(0, value_rank(x));
     int fit = onnx_choice(node, "keep_aspect_ratio_policy", "stretch|not_larger|not_smaller");
-    if (fit < 0 || (op_ints(node->op, "axes").count && !onnx_axes(b, node, op_ints(node->op, "axes"), value_rank(x), &axes)))
+    if (fit < 0 || (op_ints(node->op, "axes").count &&
+                    !onnx_axes(b, node, op_ints(node->op, "axes"), value_rank(x), &axes)))
         return false;
     if ((!sizes && !scales) || type_count((sizes ? sizes : scales)->type) != axes.rank || !axes.rank)
         return refuse(b->context, node->op, "it needs one scale or one size for each axis");
@@ -145,7 +152,8 @@ static bool changes_nothing(Builder *b, Value *x, const Stretch *stretch)
 {
     if (stretch->start && (known(b, stretch->start) != 0 || known(b, stretch->end) != 1))
         return false;
-    bool keeps_size = entry_same(nn_entry(b->context, stretch->size, 0), nn_known_size(b->context, x, stretch->axis));
+    bool keeps_size =
+        entry_same(nn_entry(b->context, stretch->size, 0), nn_known_size(b->context, x, stretch->axis));
     return known(b, stretch->scale) == 1 || (stretch->scale_is_ratio && keeps_size);
 }
 
@@ -164,13 +172,15 @@ static void keep_changes(Builder *b, Value *x, Plan *plan)
  * other way. */
 static bool picks_same_cells(const Plan *plan, double input, double output, double scale)
 {
-    float centre = plan->coordinates == COORDINATES_ASYMMETRIC ? 0 : 0.5F, step = (float)input / (float)output;
+    float centre = plan->coordinates == COORDINATES_ASYMMETRIC ? 0 : 0.5F,
+          step = (float)input / (float)output;
     if (scale == floor(scale) && scale <= 8)
         return true;
     if (!(output <= UINT16_MAX))
         return false;
     for (int cell = 0; cell < output; cell++) {
-        float divided = 2 * (((float)cell + centre) / (float)scale - centre), multiplied = 2 * (((float)cell + centre) * step - centre);
+        float divided = 2 * (((float)cell + centre) / (float)scale - centre),
+              multiplied = 2 * (((float)cell + centre) * step - centre);
         bool goes_up = plan->rounding == ROUNDING_CEIL || plan->rounding == ROUNDING_HALF_DOWN;
         if (goes_up ? ceilf(divided) != ceilf(multiplied) : floorf(divided) != floorf(multiplied))
             return false;
@@ -190,7 +200,9 @@ static bool needs_scale(Builder *b, const Plan *plan, const Stretch *stretch)
     if (plan->coordinates == COORDINATES_ALIGN_CORNERS)
         return false;
     return stretch->start || !is_ratio(b, stretch) ||
-           (plan->mode == RESIZE_NEAREST && !picks_same_cells(plan, known(b, stretch->input), known(b, stretch->size), known(b, stretch->scale)));
+           (plan->mode == RESIZE_NEAREST &&
+            !picks_same_cells(plan, known(b, stretch->input), known(b, stretch->size),
+                              known(b, stretch->scale)));
 }
 
 /* Turns a crop into a scale and a shift. Gives which of the result's cells lie within the input. */
@@ -216,7 +228,9 @@ static Value *plan_crop(Builder *b, Stretch *stretch)
 /* The simplest name for the same positions. */
 static const char *coordinates_name(Builder *b, const Plan *plan, bool has_scales)
 {
-    bool is_plain = plan->coordinates == COORDINATES_HALF_PIXEL_SYMMETRIC ? !has_scales : plan->coordinates == COORDINATES_PYTORCH_HALF_PIXEL;
+    bool is_plain = plan->coordinates == COORDINATES_HALF_PIXEL_SYMMETRIC
+                        ? !has_scales
+                        : plan->coordinates == COORDINATES_PYTORCH_HALF_PIXEL;
     for (int i = 0; plan->coordinates == COORDINATES_PYTORCH_HALF_PIXEL && i < plan->count; i++)
         is_plain &= known(b, plan->items[i].size) > 1 || known(b, plan->items[i].scale) >= 2;
     return coordinate_names[is_plain ? COORDINATES_HALF_PIXEL : plan->coordinates];
@@ -224,16 +238,21 @@ static const char *coordinates_name(Builder *b, const Plan *plan, bool has_scale
 
 static Attrs resize_attributes(Builder *b, const Node *node, const Plan *plan, Ints axes, bool has_scales)
 {
-    static const char *const modes[] = {"linear", "nearest", "cubic"}, *const roundings[] = {"floor", "ceil", "half_down", "half_up"};
+    static const char *const modes[] = {"linear", "nearest", "cubic"}, *const roundings[] = {"floor", "ceil",
+                                                                                             "half_down",
+                                                                                             "half_up"};
     Context *context = b->context;
     bool blends = plan->mode != RESIZE_NEAREST, is_cubic = plan->mode == RESIZE_CUBIC;
     bool antialias = blends && op_int(node->op, "antialias");
-    return attrs_normalize(context, ATTRS({"axes", attr_ints(context, axes)}, {"mode", attr_string(context, modes[plan->mode])},
-        {"coordinates", attr_string(context, coordinates_name(b, plan, has_scales))},
-        {"rounding", blends ? NULL : attr_string(context, roundings[plan->rounding])},
-        {"cubic_coefficient", is_cubic ? attr_float(context, node_float(node, "cubic_coeff_a", -0.75)) : NULL},
-        {"antialias", attr_bool(context, antialias)},
-        {"exclude_outside", attr_bool(context, (is_cubic || antialias) && op_int(node->op, "exclude_outside"))}));
+    return attrs_normalize(
+        context, ATTRS({"axes", attr_ints(context, axes)}, {"mode", attr_string(context, modes[plan->mode])},
+                       {"coordinates", attr_string(context, coordinates_name(b, plan, has_scales))},
+                       {"rounding", blends ? NULL : attr_string(context, roundings[plan->rounding])},
+                       {"cubic_coefficient",
+                        is_cubic ? attr_float(context, node_float(node, "cubic_coeff_a", -0.75)) : NULL},
+                       {"antialias", attr_bool(context, antialias)},
+                       {"exclude_outside",
+                        attr_bool(context, (is_cubic || antialias) && op_int(node->op, "exclude_outside"))}));
 }
 
 static Value *resample(Builder *b, const Node *node, const Plan *plan, Value *x)
@@ -254,7 +273,8 @@ static Value *resample(Builder *b, const Node *node, const Plan *plan, Value *x)
         operands[count++] = nn_concat(b, (Values){scales, plan->count}, 0);
     if (plan->coordinates == COORDINATES_CROP)
         operands[count++] = nn_concat(b, (Values){shifts, plan->count}, 0);
-    return nn_op(b, NN_RESIZE, (Values){operands, count}, resize_attributes(b, node, plan, ints_of_shape(&axes), has_scales));
+    return nn_op(b, NN_RESIZE, (Values){operands, count},
+                 resize_attributes(b, node, plan, ints_of_shape(&axes), has_scales));
 }
 
 /* Refuses the forms that have no one meaning, and settles the rounding of the early ones. */
@@ -266,13 +286,15 @@ static bool settle_variants(Builder *b, const Node *node, Plan *plan)
         shrinking += known(b, stretch->scale) < 1;
         bool is_known = !isnan(known(b, stretch->size) + known(b, stretch->input));
         if (plan->coordinates == COORDINATES_ALIGN_CORNERS && is_known && !is_ratio(b, stretch))
-            return refuse(b->context, node->op, "with align_corners and a scale that gives no whole size, ONNX's own tests and "
+            return refuse(b->context, node->op,
+                          "with align_corners and a scale that gives no whole size, ONNX's own tests and "
                           "onnxruntime disagree; export it with sizes in place of scales");
     }
     if (!is_early(node) || plan->mode != RESIZE_NEAREST || !shrinking)
         return true;
     plan->rounding = ROUNDING_CEIL;
-    return shrinking == plan->count || refuse(b->context, node->op, "it both shrinks and grows; export it with opset 11 or later");
+    return shrinking == plan->count ||
+           refuse(b->context, node->op, "it both shrinks and grows; export it with opset 11 or later");
 }
 
 Value *onnx_resize(Builder *b, const Node *node)
@@ -292,7 +314,10 @@ Value *onnx_resize(Builder *b, const Node *node)
     Value *y = resample(b, node, &plan, rounds ? nn_cast(b, x, ELEMENT_F32) : x);
     if (rounds) {
         const ElementInfo *range = &element_info[x->type->element];
-        y = nn_cast(b, nn_clamp(b, nn_unary(b, NN_ROUND, y), (double)range->lowest, (double)range->highest), x->type->element);
+        y = nn_cast(b, nn_clamp(b, nn_unary(b, NN_ROUND, y), (double)range->lowest, (double)range->highest),
+                    x->type->element);
     }
-    return is_inside ? nn_select(b, is_inside, y, nn_scalar_like(b, y, node_float(node, "extrapolation_value", 0))) : y;
+    return is_inside
+               ? nn_select(b, is_inside, y, nn_scalar_like(b, y, node_float(node, "extrapolation_value", 0)))
+               : y;
 }
