@@ -116,6 +116,7 @@ def test_a_default_holds_unless_the_placeholder_is_named(read):
     assert ports(read(graph)) == ["x", "y"]
     assert ports(read(graph, "--input-shape", "rate=")) == ["x", "rate", "y"]
     assert ops(read(graph, "--input-arrays", "x,rate")) == ["Mul"]
+    assert "'rate' takes its default" in read(rate + float_op("y", "Neg", "rate"))
 
 
 LOOP = (

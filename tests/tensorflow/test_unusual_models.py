@@ -42,3 +42,17 @@ def test_the_traces_of_a_function_are_offered(shared_smelt, models):
     assert (
         "'f:0', 'f:1'" in shared_smelt("compile", models / "two_traces" / "model", "-o", "-", status=1).stderr
     )
+
+
+def test_assignments_to_a_reference_variable_keep_their_order(shared_smelt, models):
+    model = models / "reference_assignments" / "model"
+    module = shared_smelt("compile", model, "--pipeline", "", "-o", "-").stdout
+    assert "dense<[1.0" in module
+    assert re.findall(r'"tf\.(\w+VariableOp|Mul|Sub)"', module) == [
+        "AssignAddVariableOp",
+        "ReadVariableOp",
+        "Mul",
+        "AssignVariableOp",
+        "ReadVariableOp",
+        "Sub",
+    ]

@@ -203,6 +203,15 @@ def several_meta_graphs(folder: Path) -> None:
     expect(folder, {"x": X}, {"y": X @ W})
 
 
+def reference_assignments(folder: Path) -> None:
+    with session() as (opened, x):
+        total = v1.Variable([1.0, 2, 3], name="total", use_resource=False)
+        opened.run(total.initializer)
+        with tf.control_dependencies([v1.assign_add(total, tf.reduce_sum(x, 0))]):
+            doubled = v1.assign(total, total * 2)
+        save_session(folder, opened, x, x - doubled)
+
+
 @model
 def frozen_function(folder: Path) -> None:
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
@@ -230,3 +239,4 @@ def function_as_an_op(folder: Path) -> None:
 if __name__ == "__main__":
     for writer in WRITERS:
         writer(Path(sys.argv[1]) / writer.__name__)
+    reference_assignments(Path(sys.argv[1]) / "reference_assignments")

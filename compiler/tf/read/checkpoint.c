@@ -311,12 +311,17 @@ static void place_piece(char *data, const Type *whole, Tensor piece, const Shape
     }
 }
 
+typedef struct {
+    const Constant *constant;
+    Shape starts;
+} Piece;
+
 /* A tensor that was split to keep the shards small is the one kind that must be copied. */
 static const Constant *join_pieces(Checkpoint *checkpoint, Text key, Protobuf entry)
 {
     Context *context = checkpoint->context;
     const Type *type = entry_type(context, entry);
-    VECTOR(const Constant *) pieces = {0};
+    VECTOR(Piece) pieces = {0};
     int64_t missing = type_count(type);
     FOR_EACH_REPEATED(field, entry, ENTRY_SLICE) {
         Slice slice = slice_of_message(field.content);
@@ -325,17 +330,16 @@ static const Constant *join_pieces(Checkpoint *checkpoint, Text key, Protobuf en
             return NULL;
         missing =
             missing >= 0 && piece_fits(type, piece->type, &slice) ? missing - type_count(piece->type) : -1;
-        PUSH(context->arena, pieces, piece);
+        PUSH(context->arena, pieces, (Piece){piece, slice.starts});
     }
     if (missing != 0 || !type_is_static(type)) {
         protobuf_corrupt(&checkpoint->index, "the parts of a tensor do not make up the whole");
         return NULL;
     }
     char *data = arena_allocate(context->arena, type_bytes(type), 1);
-    FOR_EACH_REPEATED(field, entry, ENTRY_SLICE) {
-        Slice slice = slice_of_message(field.content);
-        OpenConstant piece = constant_open(context, *pieces.items++);
-        place_piece(data, type, piece.tensor, &slice.starts);
+    for (size_t i = 0; i < pieces.count; i++) {
+        OpenConstant piece = constant_open(context, pieces.items[i].constant);
+        place_piece(data, type, piece.tensor, &pieces.items[i].starts);
         constant_close(context, &piece);
     }
     return constant_view(context, type, data);

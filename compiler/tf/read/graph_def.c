@@ -170,12 +170,20 @@ static Ports infer_outputs(Graph *graph, const ModelSource *source, Ports inputs
 static Ports infer_inputs(Importer *importer, const ModelSource *source, Ports outputs)
 {
     Graph *graph = importer->graph;
-    import_plan(importer, (Ports){0}, outputs);
+    Plan plan = import_plan(importer, (Ports){0}, outputs);
     Ports inputs = {0};
     for (size_t i = 0; i < graph->nodes.count && !failed(importer->context); i++) {
         Node *node = graph->nodes.items[i];
         if (node->state.is_live && is_input(source, node))
             PUSH(importer->context->arena, inputs, (Port){node_name(graph, node), NULL, {node, 0}});
+    }
+    for (size_t i = 0; inputs.count == 0 && i < plan.nodes.count; i++) {
+        if (node_role(plan.nodes.items[i]) != TF_DEFAULTED)
+            continue;
+        const char *name = node_name(graph, plan.nodes.items[i]);
+        report_warning(
+            importer->context->diagnostics, name,
+            "the model has no inputs, as '%s' takes its default; name it in --input-arrays to feed it", name);
     }
     return inputs;
 }

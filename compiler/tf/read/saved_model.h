@@ -38,7 +38,7 @@ void objects_read(SavedModel *model);
 Object *object_at(SavedModel *model, uint64_t id);
 /* The saved functions by dotted path; `*top_count` of them, the first, are the root's own. */
 Entries objects_list_functions(SavedModel *model, size_t *top_count);
-void objects_import_function(SavedModel *model, const char *symbol, Text trace);
+void objects_import_function(SavedModel *model, const char *symbol, Text name);
 
 /* In variables.c. Call `variables_prepare` before anything is planned, and `variables_bind` on each plan. */
 void variables_prepare(SavedModel *model);

@@ -20,7 +20,7 @@ bool tf_dtype_from_name(Text name, int64_t *dtype); /* "DT_FLOAT" */
 const Type *tf_type(Context *context, int64_t dtype, Shape shape);
 const Attr *tf_dtype_attr(Context *context, int64_t dtype);
 
-Shape tf_read_shape(Protobuf shape);
+Shape tf_read_shape(Protobuf message);
 /* ATTR_CONSTANT, or ATTR_OPAQUE if its elements cannot be computed with. NULL after an error. */
 const Attr *tf_read_tensor(Context *context, Protobuf tensor, const char *source, const Type **type);
 Texts tf_read_strings(Context *context, Protobuf tensor);
