@@ -84,7 +84,8 @@ static bool needs_chunks(const InputFile *file)
     return file->size && !file->data.size;
 }
 
-Status store_claim_inputs(Store *store, const char *job, InputFileList files, Buffer *missing, Error *error)
+Status store_claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
+                          Error *error)
 {
     size_t first = 0;
     while (first < files.count && !needs_chunks(&files.items[first]))
@@ -104,7 +105,7 @@ Status store_claim_inputs(Store *store, const char *job, InputFileList files, Bu
                                     db_int(draft));
     while (db_next_row(db, absent)) {
         Bytes digest = db_column_bytes(absent, 0);
-        buffer_append(missing, digest.data, digest.size);
+        heap_append(missing, digest.data, digest.size);
     }
     if (missing->failed)
         db_check(db, SQLITE_NOMEM);
@@ -130,20 +131,20 @@ Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error 
 
 Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *digest, Error *error)
 {
-    Buffer list = {0};
-    Digest *chunks = buffer_extend(&list, chunk_count(data.size) * DIGEST_SIZE);
+    HeapBuffer list = {0};
+    Digest *chunks = heap_extend(&list, chunk_count(data.size) * DIGEST_SIZE);
     if (!chunks)
         return error_no_memory(error);
     digest_chunks(data.data, data.size, chunks);
-    *digest = digest_hex_of(buffer_bytes(&list));
+    *digest = digest_hex_of(heap_bytes(&list));
 
     Db *db = store_begin_write(store);
     int64_t id = find_finished_job(db, job);
-    add_file(db, id, buffer_bytes(&list), data, false);
-    add_blob(db, id, digest->text, (int64_t)data.size, buffer_bytes(&list));
+    add_file(db, id, heap_bytes(&list), data, false);
+    add_blob(db, id, digest->text, (int64_t)data.size, heap_bytes(&list));
     store->over_limit = true;
     Status status = store_end(store, db, error);
-    buffer_free(&list);
+    heap_free(&list);
     return status;
 }
 
@@ -189,7 +190,7 @@ Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Erro
     return store_end(store, db, error);
 }
 
-static void read_blob(Db *db, const char *digest, int64_t offset, size_t limit, Buffer *out)
+static void read_blob(Db *db, const char *digest, int64_t offset, size_t limit, HeapBuffer *out)
 {
     sqlite3_stmt *blob = db_query(db, "SELECT size, chunks FROM blobs WHERE digest = ?", db_text(digest));
     if (!db_next_row(db, blob)) {
@@ -203,12 +204,12 @@ static void read_blob(Db *db, const char *digest, int64_t offset, size_t limit, 
         return;
     }
     size_t size = (uint64_t)(blob_size - offset) < limit ? (size_t)(blob_size - offset) : limit;
-    uint8_t *data = buffer_extend(out, size);
+    uint8_t *data = heap_extend(out, size);
     if (db_check(db, data ? SQLITE_OK : SQLITE_NOMEM))
         read_range(db, db_column_bytes(blob, 1), blob_size, offset, size, data);
 }
 
-Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, Buffer *out,
+Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, HeapBuffer *out,
                        Error *error)
 {
     Db *db = store_begin_read(store, error);

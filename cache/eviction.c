@@ -36,22 +36,22 @@ void store_touch(Store *store, const char *job, bool is_hit)
 {
     Touch touch = {copy_hex(job), store_now(), is_hit};
     pthread_mutex_lock(&store->lock);
-    buffer_append(&store->touches, &touch, sizeof touch);
+    heap_append(&store->touches, &touch, sizeof touch);
     pthread_mutex_unlock(&store->lock);
 }
 
 static void write_touches(Store *store, Db *db)
 {
     pthread_mutex_lock(&store->lock);
-    Buffer touches = store->touches;
-    store->touches = (Buffer){0};
+    HeapBuffer touches = store->touches;
+    store->touches = (HeapBuffer){0};
     pthread_mutex_unlock(&store->lock);
     for (size_t i = 0; i < touches.size / sizeof(Touch); i++) {
         const Touch *touch = (const Touch *)touches.data + i;
         db_run(db, "UPDATE jobs SET used = max(used, ?), hits = hits + ? WHERE key = ? AND done = 1",
                db_int(touch->time), db_int(touch->is_hit), db_text(touch->job.text));
     }
-    buffer_free(&touches);
+    heap_free(&touches);
 }
 
 Status flush_touches(Store *store, Error *error)
@@ -73,7 +73,7 @@ static Hold *find_hold(Store *store, const char *name)
         else if (strcmp(holds[i++].name.text, name) == 0)
             found = &holds[i - 1];
     }
-    buffer_truncate(&store->holds, count * sizeof(Hold));
+    heap_truncate(&store->holds, count * sizeof(Hold));
     return found;
 }
 
@@ -85,7 +85,7 @@ static void change_hold(Store *store, const char *name, int64_t owed, int64_t un
         hold->owed += owed;
         hold->until = until;
     } else if (owed > 0) {
-        buffer_append(&store->holds, &(Hold){copy_hex(name), owed, until}, sizeof(Hold));
+        heap_append(&store->holds, &(Hold){copy_hex(name), owed, until}, sizeof(Hold));
         store->holds.failed = false; /* without the hold a client may have to submit again, no worse */
     }
     pthread_mutex_unlock(&store->lock);

@@ -10,20 +10,20 @@ static bool is_reusable(Status outcome)
 }
 
 /* What a replay needs: the options, and the files by their chunk lists. */
-static void encode_request(Buffer *out, const SubmitRequest *request)
+static void encode_request(HeapBuffer *out, const SubmitRequest *request)
 {
-    Buffer files = {0};
+    HeapBuffer files = {0};
     for (size_t i = 0; i < request->files.count; i++) {
         InputFile file = request->files.items[i];
         file.data = (Bytes){0};
-        buffer_append(&files, &file, sizeof file);
+        heap_append(&files, &file, sizeof file);
     }
     SubmitRequest kept = {.files = {(const InputFile *)files.data, request->files.count},
                           .options = request->options};
     out->failed = files.failed;
     if (!files.failed)
         wire_write(out, &wire_SubmitRequest, &kept, NULL, NULL);
-    buffer_free(&files);
+    heap_free(&files);
 }
 
 static void add_artifact(Db *db, int64_t id, const JobRecord *record)
@@ -35,7 +35,7 @@ static void add_artifact(Db *db, int64_t id, const JobRecord *record)
     add_outputs(db, id, record->last_outputs);
     BlobList files = record->result->files;
     for (size_t i = 0; i < files.count; i++)
-        add_blob(db, id, files.items[i].digest, files.items[i].size, buffer_bytes(&record->chunk_lists[i]));
+        add_blob(db, id, files.items[i].digest, files.items[i].size, heap_bytes(&record->chunk_lists[i]));
 }
 
 static void add_snapshots(Db *db, int64_t id, const JobRecord *record)
@@ -44,13 +44,13 @@ static void add_snapshots(Db *db, int64_t id, const JobRecord *record)
         const TraceRow *row = &record->trace.items[i];
         db_run(db, "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)", db_int(id), db_int(row->index),
                db_text(row->name), db_int(row->changed), db_int(row->failed), db_int(row->ops),
-               db_int(row->microseconds), db_blob(buffer_bytes(&record->frames[i])));
+               db_int(row->microseconds), db_blob(heap_bytes(&record->frames[i])));
     }
 }
 
 static void finish_draft(Db *db, int64_t id, const JobRecord *record)
 {
-    Buffer summary = {0}, result = {0}, request = {0};
+    HeapBuffer summary = {0}, result = {0}, request = {0};
     wire_write(&summary, &wire_JobRow, record->summary, NULL, NULL);
     wire_write(&result, &wire_JobResult, record->result, NULL, NULL);
     encode_request(&request, record->request);
@@ -65,11 +65,11 @@ static void finish_draft(Db *db, int64_t id, const JobRecord *record)
            db_int(record->has_snapshots), db_text(record->summary->label), db_text(key_part(key, KEY_BUILD)),
            db_text(key_part(key, KEY_MODEL)), db_text(key_part(key, KEY_PIPELINE)),
            db_text(key_part(key, KEY_OPTIONS)), db_text(key_part(key, KEY_ATTACHMENTS)),
-           db_blob(buffer_bytes(&summary)), db_blob(buffer_bytes(&result)), db_blob(buffer_bytes(&request)),
+           db_blob(heap_bytes(&summary)), db_blob(heap_bytes(&result)), db_blob(heap_bytes(&request)),
            db_int(id));
-    buffer_free(&summary);
-    buffer_free(&result);
-    buffer_free(&request);
+    heap_free(&summary);
+    heap_free(&result);
+    heap_free(&request);
 }
 
 Status store_commit_job(Store *store, const JobRecord *record, Error *error)
@@ -216,8 +216,8 @@ Status store_read_trace(Store *store, const char *job, Trace *trace, TraceRowLis
     return store_end(store, db, error);
 }
 
-Status store_read_snapshot(Store *store, const char *job, int64_t index, Buffer *before, Buffer *after,
-                           Error *error)
+Status store_read_snapshot(Store *store, const char *job, int64_t index, HeapBuffer *before,
+                           HeapBuffer *after, Error *error)
 {
     Db *db = store_begin_read(store, error);
     if (!db)
@@ -228,20 +228,20 @@ Status store_read_snapshot(Store *store, const char *job, int64_t index, Buffer 
                                     " WHERE job = ? AND position <= ? AND length(text) ORDER BY position",
                                     db_int(id), db_int(index));
     while (db_next_row(db, frames)) {
-        Buffer spare = *before;
+        HeapBuffer spare = *before;
         *before = *after;
         *after = spare;
-        buffer_truncate(after, 0);
+        heap_truncate(after, 0);
         last_with_text = sqlite3_column_int64(frames, 0);
-        if (!snapshot_decode(buffer_bytes(before), db_column_bytes(frames, 1), after) && !after->failed)
+        if (!snapshot_decode(heap_bytes(before), db_column_bytes(frames, 1), after) && !after->failed)
             db_fail(db, STATUS_STORAGE, "a snapshot of job %.12s is damaged; compile with --no-cache", job);
         db_check(db, after->failed ? SQLITE_NOMEM : SQLITE_OK);
     }
     if (last_with_text < 0)
         db_fail(db, STATUS_NOT_FOUND, "job %.12s has no IR, as it failed before the model was read", job);
     if (last_with_text != index) {
-        buffer_truncate(before, 0);
-        buffer_append(before, after->data, after->size);
+        heap_truncate(before, 0);
+        heap_append(before, after->data, after->size);
         db_check(db, before->failed ? SQLITE_NOMEM : SQLITE_OK);
     }
     return store_end(store, db, error);

@@ -31,7 +31,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* One line a file, in order of name. */
-static Status list_files(InputFileList files, Buffer *model, Buffer *attachments, Error *error)
+static Status list_files(InputFileList files, HeapBuffer *model, HeapBuffer *attachments, Error *error)
 {
     if (!files.count || files.count > MAX_INPUT_FILES)
         return error_set(error, STATUS_BAD_REQUEST, "a job takes 1 to %d files, not %zu", MAX_INPUT_FILES,
@@ -48,8 +48,8 @@ static Status list_files(InputFileList files, Buffer *model, Buffer *attachments
         if (i && compare_names(file, file - 1) == 0)
             status = error_set(error, STATUS_BAD_REQUEST, "the file '%.200s' is given twice", file->name);
         DigestHex digest = digest_hex_of(file->chunks);
-        buffer_printf(*file->name == '@' ? attachments : model, "%s %" PRId64 " %s\n", file->name, file->size,
-                      digest.text);
+        heap_printf(*file->name == '@' ? attachments : model, "%s %" PRId64 " %s\n", file->name, file->size,
+                    digest.text);
     }
     free(sorted);
     return status;
@@ -58,16 +58,16 @@ static Status list_files(InputFileList files, Buffer *model, Buffer *attachments
 Status key_make(JobKey *key, const char *build, InputFileList files, const char *pipeline,
                 const char *options, Error *error)
 {
-    Buffer model = {0};
+    HeapBuffer model = {0};
     Status status = list_files(files, &model, &key->parts[KEY_ATTACHMENTS], error);
-    DigestHex model_hash = digest_hex_of(buffer_bytes(&model));
+    DigestHex model_hash = digest_hex_of(heap_bytes(&model));
     bool failed = model.failed;
-    buffer_free(&model);
+    heap_free(&model);
 
-    buffer_printf(&key->parts[KEY_BUILD], "%s", build);
-    buffer_printf(&key->parts[KEY_MODEL], "%s", model_hash.text);
-    buffer_printf(&key->parts[KEY_PIPELINE], "%s", pipeline);
-    buffer_printf(&key->parts[KEY_OPTIONS], "%s", options);
+    heap_printf(&key->parts[KEY_BUILD], "%s", build);
+    heap_printf(&key->parts[KEY_MODEL], "%s", model_hash.text);
+    heap_printf(&key->parts[KEY_PIPELINE], "%s", pipeline);
+    heap_printf(&key->parts[KEY_OPTIONS], "%s", options);
     Digest digests[KEY_PART_COUNT];
     for (KeyPart part = 0; part < KEY_PART_COUNT; part++) {
         digests[part] = digest_of(key->parts[part].data, key->parts[part].size);
@@ -87,7 +87,7 @@ void key_derive_dump(JobKey *key, int64_t index)
 void key_free(JobKey *key)
 {
     for (KeyPart part = 0; part < KEY_PART_COUNT; part++)
-        buffer_free(&key->parts[part]);
+        heap_free(&key->parts[part]);
 }
 
 static const char *next_line(const char *line)
@@ -105,7 +105,7 @@ static bool has_line(const char *text, const char *line, size_t size)
 }
 
 /* Quotes the first few lines of `text` that `other` lacks, each up to one of `stops`. */
-static void quote_extra_lines(Buffer *out, const char *text, const char *other, const char *stops)
+static void quote_extra_lines(HeapBuffer *out, const char *text, const char *other, const char *stops)
 {
     enum { SEARCHED_LINES = 200 };
     int shown = 0;
@@ -113,26 +113,26 @@ static void quote_extra_lines(Buffer *out, const char *text, const char *other, 
         if (has_line(other, text, strcspn(text, "\n")))
             continue;
         size_t size = strcspn(text, stops);
-        buffer_printf(out, "%s'%.*s%s'", shown++ ? ", " : "", size > SHOWN_TEXT ? SHOWN_TEXT : (int)size,
-                      text, size > SHOWN_TEXT ? "..." : "");
+        heap_printf(out, "%s'%.*s%s'", shown++ ? ", " : "", size > SHOWN_TEXT ? SHOWN_TEXT : (int)size, text,
+                    size > SHOWN_TEXT ? "..." : "");
     }
     if (!shown)
-        buffer_printf(out, "none");
+        heap_printf(out, "none");
 }
 
-static void describe_difference(Buffer *out, KeyPart part, const char *before, const char *now)
+static void describe_difference(HeapBuffer *out, KeyPart part, const char *before, const char *now)
 {
-    buffer_printf(out, "%s", part_names[part]);
+    heap_printf(out, "%s", part_names[part]);
     if (part == KEY_BUILD || part == KEY_MODEL) {
-        buffer_printf(out, " (was %.*s, now %.*s)", SHOWN_KEY_DIGITS, before, SHOWN_KEY_DIGITS, now);
+        heap_printf(out, " (was %.*s, now %.*s)", SHOWN_KEY_DIGITS, before, SHOWN_KEY_DIGITS, now);
         return;
     }
     const char *stops = part == KEY_ATTACHMENTS ? " \n" : "\n";
-    buffer_printf(out, " (was ");
+    heap_printf(out, " (was ");
     quote_extra_lines(out, before, now, stops);
-    buffer_printf(out, ", now %s", part == KEY_ATTACHMENTS && *before && *now ? "another " : "");
+    heap_printf(out, ", now %s", part == KEY_ATTACHMENTS && *before && *now ? "another " : "");
     quote_extra_lines(out, now, before, stops);
-    buffer_printf(out, ")");
+    heap_printf(out, ")");
 }
 
 void miss_consider(Miss *miss, const JobKey *key, const char *earlier_job,
@@ -151,17 +151,17 @@ void miss_consider(Miss *miss, const JobKey *key, const char *earlier_job,
 
     *miss = (Miss){.distance = distance};
     snprintf(miss->nearest.text, sizeof miss->nearest.text, "%s", earlier_job);
-    Buffer message = {0};
-    buffer_printf(&message, "differs from job %.*s in ", SHOWN_KEY_DIGITS, earlier_job);
+    HeapBuffer message = {0};
+    heap_printf(&message, "differs from job %.*s in ", SHOWN_KEY_DIGITS, earlier_job);
     for (KeyPart part = 0; part < KEY_PART_COUNT; part++) {
         if (!differs[part])
             continue;
-        buffer_printf(&message, "%s", miss->part_count ? " and " : "");
+        heap_printf(&message, "%s", miss->part_count ? " and " : "");
         describe_difference(&message, part, earlier_parts[part], key_part(key, part));
         miss->parts[miss->part_count++] = part_names[part];
     }
-    snprintf(miss->message, sizeof miss->message, "%s", buffer_text(&message));
-    buffer_free(&message);
+    snprintf(miss->message, sizeof miss->message, "%s", heap_text(&message));
+    heap_free(&message);
 }
 
 MissReason miss_reason(const Miss *miss)

@@ -10,7 +10,7 @@ typedef enum { KEY_BUILD, KEY_MODEL, KEY_PIPELINE, KEY_OPTIONS, KEY_ATTACHMENTS,
 /* Starts zeroed. Each part is text. */
 typedef struct {
     DigestHex job;
-    Buffer parts[KEY_PART_COUNT];
+    HeapBuffer parts[KEY_PART_COUNT];
 } JobKey;
 
 /* Checks the files' names and sizes, but not their data. The key is to be freed in any case. */
@@ -22,7 +22,7 @@ void key_free(JobKey *key);
 
 static inline const char *key_part(const JobKey *key, KeyPart part)
 {
-    return buffer_text(&key->parts[part]);
+    return heap_text(&key->parts[part]);
 }
 
 /* Why a job is not in the cache. Starts zeroed, and may be copied. */

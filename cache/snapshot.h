@@ -2,7 +2,7 @@
  * pass to pass, so a snapshot costs little more than the lines that its pass changed. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 
 /* Starts zeroed. */
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
 } SnapshotEncoder;
 
 /* Both append to `out`, and return false if memory ran out or the frame is damaged. */
-bool snapshot_encode(SnapshotEncoder *encoder, Bytes previous, Bytes text, Buffer *out);
-bool snapshot_decode(Bytes previous, Bytes frame, Buffer *out);
+bool snapshot_encode(SnapshotEncoder *encoder, Bytes previous, Bytes text, HeapBuffer *out);
+bool snapshot_decode(Bytes previous, Bytes frame, HeapBuffer *out);
 
 void snapshot_encoder_free(SnapshotEncoder *encoder);

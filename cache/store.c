@@ -85,8 +85,8 @@ void store_close(Store *store)
         db_close(db);
     }
     db_close(store->writer);
-    buffer_free(&store->touches);
-    buffer_free(&store->holds);
+    heap_free(&store->touches);
+    heap_free(&store->holds);
     pthread_mutex_destroy(&store->write_lock);
     pthread_mutex_destroy(&store->lock);
     free(store);

@@ -18,7 +18,8 @@ void store_close(Store *store);
 
 /* Keeps the chunks of the files that have no inline data for a job that is yet to run, and appends the
  * digests of those that have not arrived, each once. */
-Status store_claim_inputs(Store *store, const char *job, InputFileList files, Buffer *missing, Error *error);
+Status store_claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
+                          Error *error);
 /* Stores those of the chunks that some job has claimed. The caller has checked their digests. */
 Status store_put_inputs(Store *store, ChunkList chunks, Error *error);
 /* Stores part of the artifact of a job that is running. */
@@ -29,7 +30,7 @@ Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Erro
 /* Stores a blob for as long as the finished job lasts. */
 Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *digest, Error *error);
 /* Appends up to `limit` bytes of an artifact's file or an attached blob. */
-Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, Buffer *out,
+Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, HeapBuffer *out,
                        Error *error);
 
 /* ---- Jobs */
@@ -42,9 +43,9 @@ typedef struct {
     bool listed; /* shown in lists of jobs */
     bool has_snapshots;
     TraceRowList trace;
-    const Buffer *frames; /* one for each row, from snapshot_encode; empty if the pass left no new text */
-    const Buffer *chunk_lists; /* one for each of the result's files */
-    ChunkList last_outputs;    /* those not yet given to store_put_outputs */
+    const HeapBuffer *frames; /* one for each row, from snapshot_encode; empty if the pass left no new text */
+    const HeapBuffer *chunk_lists; /* one for each of the result's files */
+    ChunkList last_outputs;        /* those not yet given to store_put_outputs */
 } JobRecord;
 
 /* Records a finished job, all or nothing, in place of any with the same key that is of no more use. */
@@ -75,8 +76,8 @@ Status store_list_jobs(Store *store, const char *model_prefix, int64_t limit, St
 Status store_read_trace(Store *store, const char *job, Trace *trace, TraceRowList *rows, Error *error);
 
 /* Gives the IR after a pass and the IR before it, which is empty for the first. Both start empty. */
-Status store_read_snapshot(Store *store, const char *job, int64_t index, Buffer *before, Buffer *after,
-                           Error *error);
+Status store_read_snapshot(Store *store, const char *job, int64_t index, HeapBuffer *before,
+                           HeapBuffer *after, Error *error);
 
 /* ---- Size */
 

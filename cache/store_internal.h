@@ -21,7 +21,7 @@ struct Store {
 
     pthread_mutex_t lock; /* for the rest; never held while the disk is used */
     Db *idle_readers;
-    Buffer touches, holds;
+    HeapBuffer touches, holds;
 };
 
 /* Each starts a transaction. A reader is NULL, with the error set, if no connection could be opened. */

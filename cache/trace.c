@@ -4,8 +4,8 @@
 
 void trace_add(Trace *trace, const TraceRow *row)
 {
-    buffer_append(&trace->rows, row, sizeof *row);
-    buffer_append(&trace->names, row->name, strlen(row->name) + 1);
+    heap_append(&trace->rows, row, sizeof *row);
+    heap_append(&trace->names, row->name, strlen(row->name) + 1);
 }
 
 bool trace_rows(Trace *trace, TraceRowList *rows)
@@ -14,7 +14,7 @@ bool trace_rows(Trace *trace, TraceRowList *rows)
         return false;
     TraceRow *items = (TraceRow *)trace->rows.data;
     *rows = (TraceRowList){items, trace->rows.size / sizeof *items};
-    const char *name = buffer_text(&trace->names);
+    const char *name = heap_text(&trace->names);
     for (size_t i = 0; i < rows->count; i++, name += strlen(name) + 1)
         items[i].name = name;
     return true;
@@ -22,6 +22,6 @@ bool trace_rows(Trace *trace, TraceRowList *rows)
 
 void trace_free(Trace *trace)
 {
-    buffer_free(&trace->rows);
-    buffer_free(&trace->names);
+    heap_free(&trace->rows);
+    heap_free(&trace->names);
 }

@@ -5,7 +5,7 @@
 
 /* Starts zeroed. */
 typedef struct {
-    Buffer rows, names;
+    HeapBuffer rows, names;
 } Trace;
 
 /* Copies the row's name. */

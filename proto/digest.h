@@ -2,7 +2,7 @@
  * SHA-256 of its chunks' digests laid end to end (its "chunk list"). */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 
 enum { DIGEST_SIZE = 32, DIGEST_HEX_SIZE = 64, CHUNK_SIZE = 256 * 1024 };
 

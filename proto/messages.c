@@ -277,19 +277,19 @@ static STRUCT(GcReply,
 const MethodInfo methods[METHOD_COUNT] = {METHOD_LIST(X)};
 #undef X
 
-void request_encode(Buffer *out, Method method, const char *build, const void *body)
+void request_encode(HeapBuffer *out, Method method, const char *build, const void *body)
 {
     RequestHeader header = {PROTOCOL_VERSION, methods[method].name, build};
     wire_write(out, &wire_RequestHeader, &header, methods[method].request, body);
 }
 
-void reply_encode(Buffer *out, Method method, const void *body)
+void reply_encode(HeapBuffer *out, Method method, const void *body)
 {
     ReplyHeader header = {.v = PROTOCOL_VERSION, .status = STATUS_OK};
     wire_write(out, &wire_ReplyHeader, &header, methods[method].reply, body);
 }
 
-void reply_encode_error(Buffer *out, const Error *error)
+void reply_encode_error(HeapBuffer *out, const Error *error)
 {
     ReplyHeader header = {PROTOCOL_VERSION, error->status, error->message};
     wire_write(out, &wire_ReplyHeader, &header, NULL, NULL);

@@ -290,10 +290,10 @@ typedef struct {
 } Request;
 
 /* `body` is the method's request struct, or NULL for Nothing. `build` is protocol_build_id or NULL. */
-void request_encode(Buffer *out, Method method, const char *build, const void *body);
+void request_encode(HeapBuffer *out, Method method, const char *build, const void *body);
 /* `body` is the method's reply struct. */
-void reply_encode(Buffer *out, Method method, const void *body);
-void reply_encode_error(Buffer *out, const Error *error);
+void reply_encode(HeapBuffer *out, Method method, const void *body);
+void reply_encode_error(HeapBuffer *out, const Error *error);
 
 /* What these fill in points into the input and into *message, which the caller frees in any case.
  * reply_decode passes on the status and message of a reply that is an error. */

@@ -4,14 +4,14 @@ static Status decode(Stored *stored, const WireType *type, void *value, Error *e
 {
     if (stored->bytes.failed)
         return error_no_memory(error);
-    if (wire_parse(buffer_bytes(&stored->bytes), &stored->message, error))
+    if (wire_parse(heap_bytes(&stored->bytes), &stored->message, error))
         return error->status;
     return wire_read(stored->message, type, value, error);
 }
 
 Status stored_read(Stored *stored, Bytes encoded, const WireType *type, void *value, Error *error)
 {
-    buffer_append(&stored->bytes, encoded.data, encoded.size);
+    heap_append(&stored->bytes, encoded.data, encoded.size);
     return decode(stored, type, value, error);
 }
 
@@ -23,7 +23,7 @@ Status stored_copy(Stored *stored, const WireType *type, const void *original, v
 
 void stored_free(Stored *stored)
 {
-    buffer_free(&stored->bytes);
+    heap_free(&stored->bytes);
     wire_free(stored->message);
     stored->message = NULL;
 }
@@ -31,17 +31,17 @@ void stored_free(Stored *stored)
 /* Takes over the owner's bytes. */
 static void *append_item(StoredList *list, Stored *owner, const WireType *type, Error *error)
 {
-    void *item = buffer_extend(&list->items, type->size);
+    void *item = heap_extend(&list->items, type->size);
     Status status = item ? decode(owner, type, item, error) : error_no_memory(error);
     if (!status)
-        buffer_append(&list->owners, owner, sizeof *owner);
+        heap_append(&list->owners, owner, sizeof *owner);
     if (!status && !list->owners.failed) {
         list->count++;
         return item;
     }
     if (!status)
         error_no_memory(error);
-    buffer_truncate(&list->items, list->count * type->size);
+    heap_truncate(&list->items, list->count * type->size);
     stored_free(owner);
     return NULL;
 }
@@ -49,7 +49,7 @@ static void *append_item(StoredList *list, Stored *owner, const WireType *type, 
 void *stored_list_read(StoredList *list, Bytes encoded, const WireType *type, Error *error)
 {
     Stored owner = {0};
-    buffer_append(&owner.bytes, encoded.data, encoded.size);
+    heap_append(&owner.bytes, encoded.data, encoded.size);
     return append_item(list, &owner, type, error);
 }
 
@@ -64,7 +64,7 @@ void stored_list_free(StoredList *list)
 {
     for (size_t i = 0; i < list->count; i++)
         stored_free((Stored *)list->owners.data + i);
-    buffer_free(&list->items);
-    buffer_free(&list->owners);
+    heap_free(&list->items);
+    heap_free(&list->owners);
     list->count = 0;
 }

@@ -5,7 +5,7 @@
 
 /* Owns all that the struct read from it points to. Starts zeroed. */
 typedef struct {
-    Buffer bytes;
+    HeapBuffer bytes;
     WireMessage *message;
 } Stored;
 
@@ -16,7 +16,7 @@ void stored_free(Stored *stored);
 
 /* An array of structs of one type. Starts zeroed. */
 typedef struct {
-    Buffer items, owners;
+    HeapBuffer items, owners;
     size_t count;
 } StoredList;
 

@@ -114,11 +114,11 @@ static void write_value(msgpack_packer *packer, const WireType *type, const void
 
 static int append(void *buffer, const char *data, size_t size)
 {
-    buffer_append(buffer, data, size);
+    heap_append(buffer, data, size);
     return 0;
 }
 
-void wire_write(Buffer *out, const WireType *type, const void *value, const WireType *second_type,
+void wire_write(HeapBuffer *out, const WireType *type, const void *value, const WireType *second_type,
                 const void *second_value)
 {
     msgpack_packer packer;

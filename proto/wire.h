@@ -5,7 +5,7 @@
  * unknown keys are ignored. So either side can gain members without a new protocol version. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 #include "proto/status.h"
 
 enum { WIRE_MAX_DEPTH = 16, WIRE_MAX_VALUES = 1 << 20 };
@@ -39,7 +39,7 @@ struct WireType {
 };
 
 /* Appends one map with the members of both structs. The second may be NULL. */
-void wire_write(Buffer *out, const WireType *type, const void *value, const WireType *second_type,
+void wire_write(HeapBuffer *out, const WireType *type, const void *value, const WireType *second_type,
                 const void *second_value);
 
 /* A parsed map. It owns the text and lists read from it; Bytes point into the input. */

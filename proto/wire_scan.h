@@ -1,7 +1,7 @@
 /* Checks made on bytes before and after msgpack-c sees them. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 
 /* Returns NULL if the input is exactly one value within the codec's limits, or else what is wrong.
  * msgpack-c takes no limits and allocates whatever a header declares, so this must come first. */

@@ -78,10 +78,10 @@ void call_hand_over(Call *call, Pool *pool, CallWork *work, CallStep *then)
 
 Status call_set_reply(Call *call, const void *body)
 {
-    Buffer reply = {0};
+    HeapBuffer reply = {0};
     reply_encode(&reply, call->request.method, body);
-    bool is_set = !reply.failed && exchange_set_reply(call->exchange, buffer_bytes(&reply));
-    buffer_free(&reply);
+    bool is_set = !reply.failed && exchange_set_reply(call->exchange, heap_bytes(&reply));
+    heap_free(&reply);
     return is_set ? STATUS_OK : error_no_memory(&call->error);
 }
 
@@ -92,11 +92,11 @@ static void set_error_reply(Call *call)
     log_event(is_notable ? LOG_WARNING : LOG_DEBUG, "refused",
               LOG_TEXT("status", status_names[error->status]),
               LOG_NUMBER("peer", exchange_peer(call->exchange)), LOG_TEXT("error", error->message));
-    Buffer reply = {0};
+    HeapBuffer reply = {0};
     reply_encode_error(&reply, error);
     if (!reply.failed)
-        exchange_set_reply(call->exchange, buffer_bytes(&reply));
-    buffer_free(&reply);
+        exchange_set_reply(call->exchange, heap_bytes(&reply));
+    heap_free(&reply);
 }
 
 void call_finish(Call *call)

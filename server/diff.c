@@ -181,22 +181,22 @@ static bool next_hunk(const Diff *diff, size_t at[2], Range *hunk)
     return true;
 }
 
-static void write_line(Buffer *out, char mark, const Line *line)
+static void write_line(HeapBuffer *out, char mark, const Line *line)
 {
     Bytes text = line->kind->text;
-    buffer_append(out, &mark, 1);
-    buffer_append(out, text.data, text.size);
+    heap_append(out, &mark, 1);
+    heap_append(out, text.data, text.size);
     if (text.data[text.size - 1] != '\n')
-        buffer_printf(out, "\n\\ No newline at end of file\n");
+        heap_printf(out, "\n\\ No newline at end of file\n");
 }
 
-static void write_hunk(const Diff *diff, const Range *hunk, Buffer *out)
+static void write_hunk(const Diff *diff, const Range *hunk, HeapBuffer *out)
 {
     size_t old_at = hunk->start[OLD], old_size = hunk->end[OLD] - old_at;
     size_t new_at = hunk->start[NEW], new_size = hunk->end[NEW] - new_at;
     /* An empty range is named by the line before it. */
-    buffer_printf(out, "@@ -%zu,%zu +%zu,%zu @@\n", old_at + (old_size > 0), old_size,
-                  new_at + (new_size > 0), new_size);
+    heap_printf(out, "@@ -%zu,%zu +%zu,%zu @@\n", old_at + (old_size > 0), old_size, new_at + (new_size > 0),
+                new_size);
     while (old_at < hunk->end[OLD] || new_at < hunk->end[NEW]) {
         if (old_at < hunk->end[OLD] && !diff->lines[OLD][old_at].kept) {
             write_line(out, '-', &diff->lines[OLD][old_at++]);
@@ -209,7 +209,7 @@ static void write_hunk(const Diff *diff, const Range *hunk, Buffer *out)
     }
 }
 
-void diff_unified(Bytes before, Bytes after, Buffer *out)
+void diff_unified(Bytes before, Bytes after, HeapBuffer *out)
 {
     Diff diff = {0};
     if (split_lines(&diff, (const Bytes[]){before, after})) {

@@ -17,14 +17,14 @@ void inline_artifact_load(InlineArtifact *artifact, Store *store, const JobResul
         Blob file = result->files.items[i];
         file.data = (Bytes){data, (size_t)file.size};
         data += file.size;
-        buffer_append(&artifact->files, &file, sizeof file);
+        heap_append(&artifact->files, &file, sizeof file);
     }
 }
 
 void inline_artifact_free(InlineArtifact *artifact)
 {
-    buffer_free(&artifact->files);
-    buffer_free(&artifact->data);
+    heap_free(&artifact->files);
+    heap_free(&artifact->data);
 }
 
 void inline_artifact_offer(const InlineArtifact *artifact, Store *store, JobResult *result)

@@ -5,7 +5,7 @@
 
 /* Starts zeroed. */
 typedef struct {
-    Buffer files, data;
+    HeapBuffer files, data;
 } InlineArtifact;
 
 /* Reads the result's files if they fit in one reply. If that fails the client is left to `read` them. */

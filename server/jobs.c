@@ -169,7 +169,7 @@ static bool show_ticket(Job *job, const Call *call, bool is_submitter)
     Ticket *ticket = find_ticket(job, waiter->ticket, peer);
     bool stays_cancelled = ticket && ticket->is_cancelled && !is_submitter;
     if (!ticket && !ticket_at(job, MAX_TICKETS))
-        ticket = buffer_extend(&job->tickets, sizeof *ticket);
+        ticket = heap_extend(&job->tickets, sizeof *ticket);
     if (!ticket)
         return false;
     *ticket =
@@ -202,7 +202,7 @@ static void free_job(Job *job)
     uv_mutex_destroy(&job->run.lock);
     key_free(&job->spec.key);
     stored_free(&job->request_owner);
-    buffer_free(&job->tickets);
+    heap_free(&job->tickets);
     free(job);
 }
 

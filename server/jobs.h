@@ -22,7 +22,7 @@ struct Job {
     Stored request_owner;
     Run run;
     Task task;
-    Buffer tickets; /* of Ticket */
+    HeapBuffer tickets; /* of Ticket */
     CallList waiters;
     bool is_detached, wants_snapshots, is_abandoned;
     TAILQ_ENTRY(Job) link;

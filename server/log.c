@@ -1,6 +1,6 @@
 #include "server/log.h"
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 #include "proto/wire_scan.h"
 
 #include <errno.h>
@@ -20,12 +20,12 @@ static struct {
     pthread_t writer;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    Buffer backlog;
+    HeapBuffer backlog;
     int64_t dropped;
     bool running;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
-static void write_all(const Buffer *lines)
+static void write_all(const HeapBuffer *lines)
 {
     for (size_t done = 0; done < lines->size;) {
         ssize_t count = write(STDERR_FILENO, lines->data + done, lines->size - done);
@@ -41,14 +41,14 @@ static void *write_backlog(void *unused)
         pthread_mutex_lock(&state.lock);
         while (state.running && !state.backlog.size)
             pthread_cond_wait(&state.changed, &state.lock);
-        Buffer lines = state.backlog;
+        HeapBuffer lines = state.backlog;
         int64_t dropped = state.dropped;
         running = state.running;
-        state.backlog = (Buffer){0};
+        state.backlog = (HeapBuffer){0};
         state.dropped = 0;
         pthread_mutex_unlock(&state.lock);
         write_all(&lines);
-        buffer_free(&lines);
+        heap_free(&lines);
         if (dropped)
             log_event(LOG_WARNING, "log_overflow", LOG_NUMBER("dropped", dropped));
     }
@@ -74,56 +74,56 @@ void log_stop(void)
     pthread_timedjoin_np(state.writer, NULL, &deadline);
 }
 
-static void append_string(Buffer *line, const char *text)
+static void append_string(HeapBuffer *line, const char *text)
 {
     const char *end = text + strlen(text), *valid_end = text;
-    buffer_append(line, "\"", 1);
+    heap_append(line, "\"", 1);
     for (; text < end; text++) {
         if (text >= valid_end)
             valid_end = text + wire_valid_text_size(text, (size_t)(end - text));
         if (text == valid_end)
-            buffer_append(line, "?", 1);
+            heap_append(line, "?", 1);
         else if (*text == '"' || *text == '\\')
-            buffer_printf(line, "\\%c", *text);
+            heap_printf(line, "\\%c", *text);
         else if ((unsigned char)*text < ' ' || *text == 0x7f)
-            buffer_printf(line, "\\u%04x", *text);
+            heap_printf(line, "\\u%04x", *text);
         else
-            buffer_append(line, text, 1);
+            heap_append(line, text, 1);
     }
-    buffer_append(line, "\"", 1);
+    heap_append(line, "\"", 1);
 }
 
-static void format_line(Buffer *line, LogLevel level, const char *event, const LogField *fields)
+static void format_line(HeapBuffer *line, LogLevel level, const char *event, const LogField *fields)
 {
     struct timespec now;
     struct tm parts;
     char time[32];
     clock_gettime(CLOCK_REALTIME, &now);
     strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
-    buffer_printf(line, "{\"time\":\"%s.%03ldZ\",\"level\":\"%s\",\"event\":\"%s\"", time,
-                  now.tv_nsec / 1000000, log_level_names[level], event);
+    heap_printf(line, "{\"time\":\"%s.%03ldZ\",\"level\":\"%s\",\"event\":\"%s\"", time,
+                now.tv_nsec / 1000000, log_level_names[level], event);
     for (; fields->key; fields++) {
-        buffer_printf(line, ",\"%s\":", fields->key);
+        heap_printf(line, ",\"%s\":", fields->key);
         if (fields->text)
             append_string(line, fields->text);
         else
-            buffer_printf(line, "%" PRId64, fields->number);
+            heap_printf(line, "%" PRId64, fields->number);
     }
-    buffer_append(line, "}\n", 2);
+    heap_append(line, "}\n", 2);
 }
 
 void log_fields(LogLevel level, const char *event, const LogField *fields)
 {
     if (level < state.least)
         return;
-    Buffer line = {0};
+    HeapBuffer line = {0};
     format_line(&line, level, event, fields);
     pthread_mutex_lock(&state.lock);
     if (state.running && !line.failed && state.backlog.size < MAX_BACKLOG)
-        buffer_append(&state.backlog, line.data, line.size);
+        heap_append(&state.backlog, line.data, line.size);
     else
         state.dropped++;
     pthread_mutex_unlock(&state.lock);
     pthread_cond_signal(&state.changed);
-    buffer_free(&line);
+    heap_free(&line);
 }

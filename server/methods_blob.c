@@ -37,12 +37,12 @@ static Status read_range(Call *call)
         return error_set(&call->error, STATUS_BAD_REQUEST, "a digest has %d hexadecimal digits",
                          DIGEST_HEX_SIZE);
     DigestHex hex = digest_hex(&digest);
-    Buffer data = {0};
+    HeapBuffer data = {0};
     Status status = store_read_blob(call->server->store, hex.text, request->offset, MAX_PAYLOAD_SIZE, &data,
                                     &call->error);
     if (!status)
-        status = call_set_reply(call, &(ReadReply){buffer_bytes(&data)});
-    buffer_free(&data);
+        status = call_set_reply(call, &(ReadReply){heap_bytes(&data)});
+    heap_free(&data);
     return status;
 }
 

@@ -19,14 +19,14 @@ typedef struct {
     StoredJob stored;
     bool is_found;
     InlineArtifact artifact;
-    Buffer missing_chunks;
+    HeapBuffer missing_chunks;
 } Lookup;
 
 static void forget_findings(Lookup *lookup)
 {
     stored_job_free(&lookup->stored);
     inline_artifact_free(&lookup->artifact);
-    buffer_free(&lookup->missing_chunks);
+    heap_free(&lookup->missing_chunks);
     lookup->is_found = false;
 }
 
@@ -171,7 +171,7 @@ static void ask_for_chunks(Call *call)
     call_answer(call, &(JobReply){.job = call->job,
                                   .model_hash = key_part(&lookup->spec.key, KEY_MODEL),
                                   .state = JOB_NEEDS_CHUNKS,
-                                  .missing_chunks = buffer_bytes(&lookup->missing_chunks)});
+                                  .missing_chunks = heap_bytes(&lookup->missing_chunks)});
 }
 
 static void admit(Call *call);

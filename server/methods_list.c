@@ -8,37 +8,36 @@
 
 enum { DEFAULT_JOB_ROWS = 100, MAX_JOB_ROWS = 5000 };
 
-static void answer_with_rows(Call *call, const void *reply, Buffer *rows)
+static void answer_with_rows(Call *call, const void *reply, HeapBuffer *rows)
 {
     if (rows->failed)
         call_fail(call, STATUS_OUT_OF_MEMORY, "out of memory");
     else
         call_answer(call, reply);
-    buffer_free(rows);
+    heap_free(rows);
 }
 
 void method_passes(Call *call)
 {
-    Buffer infos = {0}, rows = {0};
+    HeapBuffer infos = {0}, rows = {0};
     for (DriverPassInfo info; driver_pass_info(infos.size / sizeof info, &info) && !infos.failed;)
-        buffer_append(&infos, &info, sizeof info);
+        heap_append(&infos, &info, sizeof info);
     size_t count = infos.size / sizeof(DriverPassInfo);
     for (size_t i = 0; i < count; i++) {
         const DriverPassInfo *info = (const DriverPassInfo *)infos.data + i;
-        buffer_append(&rows, &(PassRow){info->name, info->kind, info->summary, info->detail},
-                      sizeof(PassRow));
+        heap_append(&rows, &(PassRow){info->name, info->kind, info->summary, info->detail}, sizeof(PassRow));
     }
     rows.failed |= infos.failed;
     answer_with_rows(call, &(PassesReply){{(const PassRow *)rows.data, count}}, &rows);
-    buffer_free(&infos);
+    heap_free(&infos);
 }
 
 void method_ops(Call *call)
 {
-    Buffer rows = {0};
+    HeapBuffer rows = {0};
     size_t count = 0;
     for (DriverOpInfo info; driver_op_info(count, &info); count++)
-        buffer_append(&rows, &(OpRow){info.dialect, info.name, info.summary}, sizeof(OpRow));
+        heap_append(&rows, &(OpRow){info.dialect, info.name, info.summary}, sizeof(OpRow));
     answer_with_rows(call, &(OpsReply){{(const OpRow *)rows.data, count}}, &rows);
 }
 
@@ -96,18 +95,18 @@ static Status list_stored_jobs(Call *call)
     if (store_list_jobs(call->server->store, listing->model, (int64_t)listing->limit + 1, &listing->stored,
                         &call->error))
         return call->error.status;
-    Buffer rows = {0};
-    buffer_append(&rows, listing->in_flight.items.data, listing->in_flight.items.size);
+    HeapBuffer rows = {0};
+    heap_append(&rows, listing->in_flight.items.data, listing->in_flight.items.size);
     for (size_t i = 0; i < listing->stored.count; i++) {
         const JobRow *row = (const JobRow *)listing->stored.items.data + i;
         if (!has_job(&listing->in_flight, row->job))
-            buffer_append(&rows, row, sizeof *row);
+            heap_append(&rows, row, sizeof *row);
     }
     size_t count = rows.size / sizeof(JobRow);
     bool more = count > listing->limit;
     JobsReply reply = {{(const JobRow *)rows.data, more ? listing->limit : count}, more};
     Status status = rows.failed ? error_no_memory(&call->error) : call_set_reply(call, &reply);
-    buffer_free(&rows);
+    heap_free(&rows);
     return status;
 }
 

@@ -70,16 +70,16 @@ Status find_pass(Call *call, Text pass, bool prefer_change, StoredJob *job, Trac
     Status status = read_job_and_trace(call, job, trace, &rows);
     if (status || (*row = select_row(rows, pass, prefer_change)))
         return status;
-    Buffer names = {0};
+    HeapBuffer names = {0};
     for (size_t i = 0; i < rows.count && names.size < sizeof call->error.message / 2; i++)
-        buffer_printf(&names, "%s %" PRId64 " %s", i ? "," : "", rows.items[i].index, rows.items[i].name);
+        heap_printf(&names, "%s %" PRId64 " %s", i ? "," : "", rows.items[i].index, rows.items[i].name);
     error_set(&call->error, STATUS_NOT_FOUND, "job %.12s has no pass '%.100s'; it ran%s", job->key.text, pass,
-              rows.count ? buffer_text(&names) : " none");
-    buffer_free(&names);
+              rows.count ? heap_text(&names) : " none");
+    heap_free(&names);
     return STATUS_NOT_FOUND;
 }
 
-static Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *row, const Buffer *text)
+static Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *row, const HeapBuffer *text)
 {
     if (text->failed)
         return error_no_memory(&call->error);
@@ -89,8 +89,8 @@ static Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *
         Digest chunks[MAX_PAYLOAD_SIZE / CHUNK_SIZE];
         digest_chunks(text->data, text->size, chunks);
         digest = digest_hex_of((Bytes){(const uint8_t *)chunks, chunk_count(text->size) * DIGEST_SIZE});
-        reply.text.data = buffer_bytes(text);
-    } else if (store_attach_blob(call->server->store, job->key.text, buffer_bytes(text), &digest,
+        reply.text.data = heap_bytes(text);
+    } else if (store_attach_blob(call->server->store, job->key.text, heap_bytes(text), &digest,
                                  &call->error)) {
         return call->error.status;
     } else {
@@ -100,17 +100,17 @@ static Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *
     return call_set_reply(call, &reply);
 }
 
-static Status reply_with_diff(Call *call, const StoredJob *job, const TraceRow *row, const Buffer *before,
-                              const Buffer *after)
+static Status reply_with_diff(Call *call, const StoredJob *job, const TraceRow *row, const HeapBuffer *before,
+                              const HeapBuffer *after)
 {
-    Buffer diff = {0};
-    buffer_printf(&diff, "--- before %s\n+++ after %s\n", row->name, row->name);
+    HeapBuffer diff = {0};
+    heap_printf(&diff, "--- before %s\n+++ after %s\n", row->name, row->name);
     size_t header_size = diff.size;
-    diff_unified(buffer_bytes(before), buffer_bytes(after), &diff);
+    diff_unified(heap_bytes(before), heap_bytes(after), &diff);
     if (diff.size == header_size)
-        buffer_truncate(&diff, 0);
+        heap_truncate(&diff, 0);
     Status status = reply_with_text(call, job, row, &diff);
-    buffer_free(&diff);
+    heap_free(&diff);
     return status;
 }
 
@@ -119,7 +119,7 @@ static Status read_pass(Call *call, Text pass, bool is_diff)
     StoredJob job = {0};
     Trace trace = {0};
     const TraceRow *row;
-    Buffer before = {0}, after = {0};
+    HeapBuffer before = {0}, after = {0};
     Status status = find_pass(call, pass, is_diff, &job, &trace, &row);
     if (!status && !job.has_snapshots)
         status = error_set(&call->error, STATUS_NOT_FOUND,
@@ -130,8 +130,8 @@ static Status read_pass(Call *call, Text pass, bool is_diff)
     if (!status)
         status = is_diff ? reply_with_diff(call, &job, row, &before, &after)
                          : reply_with_text(call, &job, row, &after);
-    buffer_free(&before);
-    buffer_free(&after);
+    heap_free(&before);
+    heap_free(&after);
     trace_free(&trace);
     stored_job_free(&job);
     return status;

@@ -69,9 +69,9 @@ static bool answers_ping(int peer)
     uint8_t head[] = {1, /* length */ 0, 0, 0, 0, 0, 0, 0, 0, /* id */ 0x80, 0, 0, 1};
     uint8_t body[UINT8_MAX];
     enum { LENGTH_END = 8, ID_SIZE = 4 };
-    Buffer request = {0};
-    buffer_append(&request, greeting, sizeof greeting);
-    buffer_append(&request, head, sizeof head);
+    HeapBuffer request = {0};
+    heap_append(&request, greeting, sizeof greeting);
+    heap_append(&request, head, sizeof head);
     request_encode(&request, METHOD_PING, NULL, NULL);
     if (!request.failed)
         request.data[sizeof greeting + LENGTH_END] =
@@ -79,7 +79,7 @@ static bool answers_ping(int peer)
     bool answered = !request.failed && send(peer, request.data, request.size, MSG_NOSIGNAL) > 0 &&
                     recv(peer, greeting, sizeof greeting, MSG_WAITALL) == sizeof greeting &&
                     recv(peer, head, sizeof head, MSG_WAITALL) == sizeof head;
-    buffer_free(&request);
+    heap_free(&request);
     if (!answered)
         return false;
     /* Only a short reply can be the refusal of a daemon that is stopping. */

@@ -48,14 +48,14 @@ static bool list_chunks(Batch *batch, ChunkList *list)
         size_t size = ((const size_t *)batch->sizes.data)[i];
         Chunk chunk = {{batch->digests.data + i * DIGEST_SIZE, DIGEST_SIZE},
                        {batch->data.data + offset, size}};
-        buffer_append(&batch->chunks, &chunk, sizeof chunk);
+        heap_append(&batch->chunks, &chunk, sizeof chunk);
         offset += size;
     }
     *list = (ChunkList){(const Chunk *)batch->chunks.data, COUNT_IN(batch->chunks, Chunk)};
     return !batch->chunks.failed;
 }
 
-static void visit_batch(Batch *batch, void (*visit)(Buffer *))
+static void visit_batch(Batch *batch, void (*visit)(HeapBuffer *))
 {
     visit(&batch->data);
     visit(&batch->digests);
@@ -64,9 +64,9 @@ static void visit_batch(Batch *batch, void (*visit)(Buffer *))
     batch->sealed = 0;
 }
 
-static void clear_buffer(Buffer *buffer)
+static void clear_buffer(HeapBuffer *buffer)
 {
-    buffer_truncate(buffer, 0);
+    heap_truncate(buffer, 0);
 }
 
 static void *write_batch(void *user)
@@ -89,10 +89,10 @@ static bool seal_chunk(Recorder *recorder)
     if (!size)
         return true;
     Digest digest = digest_of(batch->data.data + batch->sealed, size);
-    Buffer *chunk_list = LAST_IN(recorder->chunk_lists, Buffer);
-    buffer_append(chunk_list, &digest, sizeof digest);
-    buffer_append(&batch->digests, &digest, sizeof digest);
-    buffer_append(&batch->sizes, &size, sizeof size);
+    HeapBuffer *chunk_list = LAST_IN(recorder->chunk_lists, HeapBuffer);
+    heap_append(chunk_list, &digest, sizeof digest);
+    heap_append(&batch->digests, &digest, sizeof digest);
+    heap_append(&batch->sizes, &size, sizeof size);
     batch->sealed += size;
     if (!check_memory(recorder, !chunk_list->failed && !batch->digests.failed && !batch->sizes.failed))
         return false;
@@ -114,8 +114,8 @@ static bool select_file(Recorder *recorder, const char *name)
     if (!seal_chunk(recorder))
         return false;
     OutputFile file = {.name = strdup(name)};
-    buffer_append(&recorder->files, &file, sizeof file);
-    buffer_append(&recorder->chunk_lists, &(Buffer){0}, sizeof(Buffer));
+    heap_append(&recorder->files, &file, sizeof file);
+    heap_append(&recorder->chunk_lists, &(HeapBuffer){0}, sizeof(HeapBuffer));
     if (recorder->files.failed)
         free(file.name);
     return check_memory(recorder, file.name && !recorder->files.failed && !recorder->chunk_lists.failed);
@@ -130,7 +130,7 @@ bool recorder_write(Recorder *recorder, const char *file, const void *data, size
     for (size_t done = 0; done < size;) {
         size_t room = CHUNK_SIZE - (batch->data.size - batch->sealed);
         size_t part = size - done < room ? size - done : room;
-        buffer_append(&batch->data, (const uint8_t *)data + done, part);
+        heap_append(&batch->data, (const uint8_t *)data + done, part);
         done += part;
         if (!check_memory(recorder, !batch->data.failed) || (part == room && !seal_chunk(recorder)))
             return false;
@@ -141,8 +141,8 @@ bool recorder_write(Recorder *recorder, const char *file, const void *data, size
 static void *compress_snapshot(void *user)
 {
     Recorder *recorder = user;
-    if (!snapshot_encode(&recorder->encoder, buffer_bytes(&recorder->previous_text),
-                         buffer_bytes(&recorder->text), LAST_IN(recorder->frames, Buffer)))
+    if (!snapshot_encode(&recorder->encoder, heap_bytes(&recorder->previous_text),
+                         heap_bytes(&recorder->text), LAST_IN(recorder->frames, HeapBuffer)))
         error_no_memory(&recorder->helper_error);
     return NULL;
 }
@@ -152,9 +152,9 @@ static bool add_frames(Recorder *recorder)
 {
     if (!wait_for_helper(recorder))
         return false;
-    while (COUNT_IN(recorder->frames, Buffer) < COUNT_IN(recorder->trace.rows, TraceRow) &&
+    while (COUNT_IN(recorder->frames, HeapBuffer) < COUNT_IN(recorder->trace.rows, TraceRow) &&
            !recorder->frames.failed)
-        buffer_append(&recorder->frames, &(Buffer){0}, sizeof(Buffer));
+        heap_append(&recorder->frames, &(HeapBuffer){0}, sizeof(HeapBuffer));
     return check_memory(recorder, !recorder->frames.failed && !recorder->trace.rows.failed);
 }
 
@@ -165,11 +165,11 @@ bool recorder_add_snapshot(Recorder *recorder, const TraceRow *row, Bytes text)
         return !recorder->error.status;
     if (!add_frames(recorder))
         return false;
-    Buffer spare = recorder->previous_text;
+    HeapBuffer spare = recorder->previous_text;
     recorder->previous_text = recorder->text;
     recorder->text = spare;
-    buffer_truncate(&recorder->text, 0);
-    buffer_append(&recorder->text, text.data, text.size);
+    heap_truncate(&recorder->text, 0);
+    heap_append(&recorder->text, text.data, text.size);
     if (!check_memory(recorder, !recorder->text.failed))
         return false;
     start_helper(recorder, compress_snapshot, text.size > SMALL_SNAPSHOT);
@@ -180,24 +180,24 @@ bool recorder_finish(Recorder *recorder, BlobList *files, JobRecord *record)
 {
     if (recorder->error.status || !seal_chunk(recorder) || !add_frames(recorder))
         return false;
-    record->frames = (const Buffer *)recorder->frames.data;
-    record->chunk_lists = (const Buffer *)recorder->chunk_lists.data;
+    record->frames = (const HeapBuffer *)recorder->frames.data;
+    record->chunk_lists = (const HeapBuffer *)recorder->chunk_lists.data;
     for (size_t i = 0; i < COUNT_IN(recorder->files, OutputFile); i++) {
         OutputFile *file = (OutputFile *)recorder->files.data + i;
-        file->digest = digest_hex_of(buffer_bytes(&record->chunk_lists[i]));
+        file->digest = digest_hex_of(heap_bytes(&record->chunk_lists[i]));
         Blob blob = {.name = file->name, .digest = file->digest.text, .size = file->size};
-        buffer_append(&recorder->blobs, &blob, sizeof blob);
+        heap_append(&recorder->blobs, &blob, sizeof blob);
     }
     *files = (BlobList){(const Blob *)recorder->blobs.data, COUNT_IN(recorder->blobs, Blob)};
     return check_memory(recorder, !recorder->blobs.failed && trace_rows(&recorder->trace, &record->trace) &&
                                       list_chunks(&recorder->filling, &record->last_outputs));
 }
 
-static void free_buffers_in(Buffer *buffers)
+static void free_buffers_in(HeapBuffer *buffers)
 {
-    for (size_t i = 0; i < COUNT_IN(*buffers, Buffer); i++)
-        buffer_free((Buffer *)buffers->data + i);
-    buffer_free(buffers);
+    for (size_t i = 0; i < COUNT_IN(*buffers, HeapBuffer); i++)
+        heap_free((HeapBuffer *)buffers->data + i);
+    heap_free(buffers);
 }
 
 void recorder_free(Recorder *recorder)
@@ -205,14 +205,14 @@ void recorder_free(Recorder *recorder)
     wait_for_helper(recorder);
     for (size_t i = 0; i < COUNT_IN(recorder->files, OutputFile); i++)
         free(((OutputFile *)recorder->files.data)[i].name);
-    buffer_free(&recorder->files);
-    buffer_free(&recorder->blobs);
+    heap_free(&recorder->files);
+    heap_free(&recorder->blobs);
     free_buffers_in(&recorder->chunk_lists);
     free_buffers_in(&recorder->frames);
-    visit_batch(&recorder->filling, buffer_free);
-    visit_batch(&recorder->writing, buffer_free);
+    visit_batch(&recorder->filling, heap_free);
+    visit_batch(&recorder->writing, heap_free);
     trace_free(&recorder->trace);
     snapshot_encoder_free(&recorder->encoder);
-    buffer_free(&recorder->text);
-    buffer_free(&recorder->previous_text);
+    heap_free(&recorder->text);
+    heap_free(&recorder->previous_text);
 }

@@ -9,9 +9,9 @@
 
 /* Chunks of the artifact, back to back. */
 typedef struct {
-    Buffer data, digests, sizes;
-    size_t sealed; /* the bytes of `data` that are in chunks */
-    Buffer chunks; /* the same as an array of Chunk */
+    HeapBuffer data, digests, sizes;
+    size_t sealed;     /* the bytes of `data` that are in chunks */
+    HeapBuffer chunks; /* the same as an array of Chunk */
 } Batch;
 
 /* Starts zeroed but for the first two members. After an error its functions return false. */
@@ -20,9 +20,9 @@ typedef struct {
     const char *job;
     Error error;
 
-    Buffer files;       /* of OutputFile */
-    Buffer chunk_lists; /* of Buffer, one for each file */
-    Buffer blobs;       /* of Blob, made by recorder_finish */
+    HeapBuffer files;       /* of OutputFile */
+    HeapBuffer chunk_lists; /* of HeapBuffer, one for each file */
+    HeapBuffer blobs;       /* of Blob, made by recorder_finish */
     Batch filling;
     Trace trace;
 
@@ -32,8 +32,8 @@ typedef struct {
     Error helper_error;
     Batch writing;
     SnapshotEncoder encoder;
-    Buffer text, previous_text;
-    Buffer frames; /* of Buffer, one for each row of the trace */
+    HeapBuffer text, previous_text;
+    HeapBuffer frames; /* of HeapBuffer, one for each row of the trace */
 } Recorder;
 
 bool recorder_write(Recorder *recorder, const char *file, const void *data, size_t size);

@@ -2,7 +2,7 @@
  * may be answered in any order, however late. Call its functions on the loop's thread unless noted. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 #include "proto/status.h"
 
 #include <uv.h>

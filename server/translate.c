@@ -27,13 +27,13 @@ DriverOption *translate_options(OptionList options)
 
 static Status refuse_plan(const DriverResult *plan, Error *error)
 {
-    Buffer message = {0};
+    HeapBuffer message = {0};
     for (size_t i = 0; i < plan->diagnostic_count; i++)
         if (strcmp(plan->diagnostics[i].severity, "error") == 0)
-            buffer_printf(&message, "%s%s", message.size ? "\n" : "", plan->diagnostics[i].message);
+            heap_printf(&message, "%s%s", message.size ? "\n" : "", plan->diagnostics[i].message);
     Status status = outcomes[plan->status];
-    error_set(error, status, "%s", message.size ? buffer_text(&message) : status_names[status]);
-    buffer_free(&message);
+    error_set(error, status, "%s", message.size ? heap_text(&message) : status_names[status]);
+    heap_free(&message);
     return status;
 }
 
@@ -53,7 +53,7 @@ Status translate_plan(const SubmitRequest *request, JobKey *key, Error *error)
     return status;
 }
 
-static void add_diagnostics(const DriverResult *from, Buffer *out)
+static void add_diagnostics(const DriverResult *from, HeapBuffer *out)
 {
     size_t bytes = 0;
     bool is_cut = false, has_error = false;
@@ -69,13 +69,13 @@ static void add_diagnostics(const DriverResult *from, Buffer *out)
         }
         has_error |= is_first_error;
         bytes += size;
-        buffer_append(out, &diagnostic, sizeof diagnostic);
+        heap_append(out, &diagnostic, sizeof diagnostic);
     }
     if (is_cut || (from->status && !has_error)) {
         Diagnostic note = {from->status && !has_error ? "error" : "remark",
                            is_cut ? "more diagnostics were left out" : status_names[outcomes[from->status]],
                            ""};
-        buffer_append(out, &note, sizeof note);
+        heap_append(out, &note, sizeof note);
     }
 }
 
@@ -95,9 +95,8 @@ bool translate_result(const DriverResult *from, JobResult *result, ResultStorage
     size_t tensor_count = 0;
     for (size_t i = 0; i < from->signature_count; i++)
         tensor_count += from->signatures[i].input_count + from->signatures[i].output_count;
-    TensorInfo *tensors = buffer_extend(&storage->tensors, tensor_count * sizeof *tensors);
-    SignatureInfo *signatures =
-        buffer_extend(&storage->signatures, from->signature_count * sizeof *signatures);
+    TensorInfo *tensors = heap_extend(&storage->tensors, tensor_count * sizeof *tensors);
+    SignatureInfo *signatures = heap_extend(&storage->signatures, from->signature_count * sizeof *signatures);
     add_diagnostics(from, &storage->diagnostics);
     if (!tensors || !signatures || storage->diagnostics.failed)
         return false;
@@ -118,7 +117,7 @@ bool translate_result(const DriverResult *from, JobResult *result, ResultStorage
 
 void result_storage_free(ResultStorage *storage)
 {
-    buffer_free(&storage->diagnostics);
-    buffer_free(&storage->signatures);
-    buffer_free(&storage->tensors);
+    heap_free(&storage->diagnostics);
+    heap_free(&storage->signatures);
+    heap_free(&storage->tensors);
 }

@@ -14,7 +14,7 @@ DriverOption *translate_options(OptionList options);
 /* Fills in the result's outcome, diagnostics, signatures, missing files and pipeline. It points into
  * the driver's result and into `storage`, which starts zeroed and is to be freed in any case. */
 typedef struct {
-    Buffer diagnostics, signatures, tensors;
+    HeapBuffer diagnostics, signatures, tensors;
 } ResultStorage;
 
 bool translate_result(const DriverResult *from, JobResult *result, ResultStorage *storage);

@@ -40,7 +40,7 @@ static void input_free(Input *input)
     free(input->name);
     free(input->path);
     free(input->chunks);
-    buffer_free(&input->contents);
+    heap_free(&input->contents);
 }
 
 /* Takes the input, whatever the result. */
@@ -183,20 +183,20 @@ static Status hash_chunks(Input *input, int file, Task *task)
 
 static Status read_whole(Input *input, int file, Task *task)
 {
-    Buffer *contents = &input->contents;
-    buffer_truncate(contents, 0);
+    HeapBuffer *contents = &input->contents;
+    heap_truncate(contents, 0);
     Status status = STATUS_OK;
     for (bool ended = false; !status && !ended;) {
         /* A pipe that has no writer yet reads as ended, but does not poll so. */
         if (poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, TICK_MS) > 0) {
             size_t before = contents->size;
-            void *room = buffer_extend(contents, PIPE_READ_SIZE);
+            void *room = heap_extend(contents, PIPE_READ_SIZE);
             if (!room)
                 return failure_no_memory();
             ssize_t count = read(file, room, PIPE_READ_SIZE);
             if (count < 0 && errno != EAGAIN && errno != EINTR)
                 return failure_from_errno("read", input->path);
-            buffer_truncate(contents, before + (count > 0 ? (size_t)count : 0));
+            heap_truncate(contents, before + (count > 0 ? (size_t)count : 0));
             ended = count == 0;
         }
         status = task_tick(task);

@@ -10,7 +10,7 @@ typedef struct {
     char *path; /* NULL if the caller gave the bytes */
     uint64_t size;
     const uint8_t *data; /* all of the file, or NULL if it stays on disk */
-    Buffer contents;     /* owns the data of a small file or a pipe */
+    HeapBuffer contents; /* owns the data of a small file or a pipe */
     Digest *chunks;      /* NULL until hashed */
 } Input;
 

@@ -101,7 +101,7 @@ static Status set_option(SmeltJob *job, const char *name, const char *value)
         return *value ? failure(STATUS_BAD_OPTION, "the option '%s' takes no value", name) : STATUS_OK;
     }
     Option option = {strdup(name), strdup(value)};
-    Option *place = option.name && option.value ? buffer_extend(&job->options, sizeof option) : NULL;
+    Option *place = option.name && option.value ? heap_extend(&job->options, sizeof option) : NULL;
     if (!place) {
         free((char *)option.name);
         free((char *)option.value);
@@ -120,13 +120,13 @@ SmeltStatus smelt_job_set_option(SmeltJob *job, const char *name, const char *va
 SmeltStatus smelt_job_attach(SmeltJob *job, const char *name, const char *path)
 {
     Status status = check_setter(job, name && path);
-    Buffer marked = {0};
+    HeapBuffer marked = {0};
     if (!status) {
-        buffer_printf(&marked, "@%s", name + (*name == '@'));
+        heap_printf(&marked, "@%s", name + (*name == '@'));
         status =
-            marked.failed ? failure_no_memory() : inputs_add_path(&job->inputs, buffer_text(&marked), path);
+            marked.failed ? failure_no_memory() : inputs_add_path(&job->inputs, heap_text(&marked), path);
     }
-    buffer_free(&marked);
+    heap_free(&marked);
     return remember(job, status);
 }
 
@@ -363,7 +363,7 @@ void smelt_job_free(SmeltJob *job)
         free((char *)options.items[i].name);
         free((char *)options.items[i].value);
     }
-    buffer_free(&job->options);
+    heap_free(&job->options);
     inputs_free(&job->inputs);
     reply_free(&job->reply);
     json_decref(job->report);

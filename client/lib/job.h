@@ -13,8 +13,8 @@ struct SmeltJob {
 
     /* What was asked for: a model, or a full dump of another job. */
     Inputs inputs;
-    char *model_path; /* NULL for a model in memory */
-    Buffer options;   /* of Option, whose strings are the handle's own */
+    char *model_path;   /* NULL for a model in memory */
+    HeapBuffer options; /* of Option, whose strings are the handle's own */
     SubmitRequest request;
     DumpRequest dump;
     Error sticky; /* a failure that ended the handle's use */

@@ -4,16 +4,16 @@
 #include <string.h>
 
 /* The daemon never learns where the model lies. Later lines quote source text and are left alone. */
-static void append_with_path(Buffer *out, const SmeltJob *job, const char *text)
+static void append_with_path(HeapBuffer *out, const SmeltJob *job, const char *text)
 {
     const char *line_end = strchrnul(text, '\n');
     const char *mark;
     while (job->model_path && (mark = strstr(text, MODEL_FILE_NAME)) && mark < line_end) {
-        buffer_append(out, text, (size_t)(mark - text));
-        buffer_printf(out, "%s", job->model_path);
+        heap_append(out, text, (size_t)(mark - text));
+        heap_printf(out, "%s", job->model_path);
         text = mark + strlen(MODEL_FILE_NAME);
     }
-    buffer_printf(out, "%s", text);
+    heap_printf(out, "%s", text);
 }
 
 Status job_outcome(const SmeltJob *job)
@@ -21,27 +21,27 @@ Status job_outcome(const SmeltJob *job)
     const JobResult *result = &job_reply(job)->result;
     if (!result->outcome)
         return STATUS_OK;
-    Buffer message = {0};
+    HeapBuffer message = {0};
     for (size_t i = 0; i < result->diagnostics.count; i++) {
         const Diagnostic *diagnostic = &result->diagnostics.items[i];
         if (strcmp(diagnostic->severity, "error") != 0)
             continue;
-        buffer_printf(&message, "%s", message.size ? "\n" : "");
+        heap_printf(&message, "%s", message.size ? "\n" : "");
         append_with_path(&message, job, diagnostic->location);
-        buffer_printf(&message, "%s", *diagnostic->location ? ": " : "");
+        heap_printf(&message, "%s", *diagnostic->location ? ": " : "");
         append_with_path(&message, job, diagnostic->message);
     }
-    failure(result->outcome, "%s", message.size ? buffer_text(&message) : status_names[result->outcome]);
-    buffer_free(&message);
+    failure(result->outcome, "%s", message.size ? heap_text(&message) : status_names[result->outcome]);
+    heap_free(&message);
     return result->outcome;
 }
 
 static json_t *text_with_path(const SmeltJob *job, const char *text)
 {
-    Buffer buffer = {0};
+    HeapBuffer buffer = {0};
     append_with_path(&buffer, job, text);
-    json_t *value = buffer.failed ? NULL : value_from_text(buffer_text(&buffer));
-    buffer_free(&buffer);
+    json_t *value = buffer.failed ? NULL : value_from_text(heap_text(&buffer));
+    heap_free(&buffer);
     return value;
 }
 

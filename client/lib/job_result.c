@@ -50,12 +50,12 @@ static Status download_file(Task *task, const Blob *blob, const char *main_path,
     if (!is_main && (strchr(blob->name, '/') || !*blob->name || *blob->name == '.'))
         return failure(STATUS_INTERNAL, "the daemon named a file '%s', which is not a plain name",
                        blob->name);
-    Buffer path = {0};
-    buffer_printf(&path, "%.*s%s", is_main ? 0 : path_folder_length(main_path), main_path,
-                  is_main ? main_path : blob->name);
+    HeapBuffer path = {0};
+    heap_printf(&path, "%.*s%s", is_main ? 0 : path_folder_length(main_path), main_path,
+                is_main ? main_path : blob->name);
     Status status =
-        path.failed ? failure_no_memory() : output_open(output, buffer_text(&path), (uint64_t)blob->size);
-    buffer_free(&path);
+        path.failed ? failure_no_memory() : output_open(output, heap_text(&path), (uint64_t)blob->size);
+    heap_free(&path);
     if (!status)
         status = transfer_download(task, blob, write_piece, output);
     /* What has gone into a pipe cannot be taken back for another try. */

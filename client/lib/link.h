@@ -5,7 +5,7 @@
 #pragma once
 
 #include "client/lib/client.h"
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 
 #include <sys/types.h>
 
@@ -19,7 +19,7 @@ typedef struct Waiter {
 typedef struct {
     Status (*send)(Link *link, Waiter *waiter, uint32_t id, Bytes message);
     /* Replaces the buffer's contents. */
-    Status (*receive)(Link *link, Waiter *waiter, uint32_t *id, Buffer *message);
+    Status (*receive)(Link *link, Waiter *waiter, uint32_t *id, HeapBuffer *message);
     void (*close)(Link *link);
 } Transport;
 

@@ -103,7 +103,7 @@ static Status receive_greeting(IpcLink *ipc, Waiter *waiter)
     return status;
 }
 
-static Status ipc_receive(Link *link, Waiter *waiter, uint32_t *id, Buffer *message)
+static Status ipc_receive(Link *link, Waiter *waiter, uint32_t *id, HeapBuffer *message)
 {
     IpcLink *ipc = (IpcLink *)link;
     FrameHeader header;
@@ -114,8 +114,8 @@ static Status ipc_receive(Link *link, Waiter *waiter, uint32_t *id, Buffer *mess
     if (header.mark != FRAME_MARK || size > MAX_MESSAGE_SIZE)
         return failure(STATUS_INTERNAL, "the daemon's reply is malformed or too large");
     *id = be32toh(header.id) & ~REQUEST_ID_MARK;
-    buffer_truncate(message, 0);
-    void *body = buffer_extend(message, size);
+    heap_truncate(message, 0);
+    void *body = heap_extend(message, size);
     return body ? receive_exactly(ipc, waiter, body, size) : failure_no_memory();
 }
 

@@ -91,7 +91,7 @@ static Status network_send(Link *base, Waiter *waiter, uint32_t id, Bytes body)
     return status;
 }
 
-static Status network_receive(Link *base, Waiter *waiter, uint32_t *id, Buffer *body)
+static Status network_receive(Link *base, Waiter *waiter, uint32_t *id, HeapBuffer *body)
 {
     NngLink *link = (NngLink *)base;
     nng_msg *message = NULL;
@@ -103,8 +103,8 @@ static Status network_receive(Link *base, Waiter *waiter, uint32_t *id, Buffer *
     }
     Status status = from_nng(nng.msg_header_chop_u32(message, id));
     *id &= ~REQUEST_ID_MARK;
-    buffer_truncate(body, 0);
-    buffer_append(body, nng.msg_body(message), nng.msg_len(message));
+    heap_truncate(body, 0);
+    heap_append(body, nng.msg_body(message), nng.msg_len(message));
     nng.msg_free(message);
     return body->failed ? failure_no_memory() : status;
 }

@@ -28,7 +28,7 @@ typedef struct {
     Link *link;
     const Batch *batch;
     size_t sent, taken;
-    Buffer request;
+    HeapBuffer request;
     struct {
         uint32_t id;
         bool arrived;
@@ -47,7 +47,7 @@ static Status exchange(Call *call);
 void reply_free(Reply *reply)
 {
     wire_free(reply->message);
-    buffer_free(&reply->bytes);
+    heap_free(&reply->bytes);
     memset(reply, 0, sizeof *reply);
 }
 
@@ -59,7 +59,7 @@ static void call_init(Call *call, Task *task, const Batch *batch, bool single_tr
 static void call_finish(Call *call)
 {
     link_close(call->link);
-    buffer_free(&call->request);
+    heap_free(&call->request);
     for (size_t i = 0; i < WINDOW; i++)
         reply_free(&call->slots[i].reply);
 }
@@ -174,7 +174,7 @@ static Status send_next(Call *call)
     if (status)
         return status;
     bool wants_own_build = !client->server && !client->daemon_is_foreign && !call->single_try;
-    buffer_truncate(&call->request, 0);
+    heap_truncate(&call->request, 0);
     request_encode(&call->request, batch->method, wants_own_build ? protocol_build_id : NULL, body);
     if (call->request.failed)
         return failure_no_memory();
@@ -185,19 +185,19 @@ static Status send_next(Call *call)
     call->slots[call->sent % WINDOW].id = id;
     call->slots[call->sent % WINDOW].arrived = false;
     call->sent++;
-    return call->link->transport->send(call->link, &call->waiter, id, buffer_bytes(&call->request));
+    return call->link->transport->send(call->link, &call->waiter, id, heap_bytes(&call->request));
 }
 
 /* Replies come in any order, so the bytes land in the oldest request's buffer and are then swapped. */
 static Status receive_any(Call *call)
 {
-    Buffer *landing = &call->slots[call->taken % WINDOW].reply.bytes;
+    HeapBuffer *landing = &call->slots[call->taken % WINDOW].reply.bytes;
     uint32_t id = 0;
     Status status = call->link->transport->receive(call->link, &call->waiter, &id, landing);
     for (size_t i = call->taken; !status && i < call->sent; i++) {
         if (call->slots[i % WINDOW].id != id || call->slots[i % WINDOW].arrived)
             continue;
-        Buffer received = *landing;
+        HeapBuffer received = *landing;
         *landing = call->slots[i % WINDOW].reply.bytes;
         call->slots[i % WINDOW].reply.bytes = received;
         call->slots[i % WINDOW].arrived = true;
@@ -211,8 +211,8 @@ static Status take_next(Call *call)
     const Batch *batch = call->batch;
     Reply *reply = &call->slots[call->taken % WINDOW].reply;
     wire_free(reply->message);
-    Status status = reply_decode(buffer_bytes(&reply->bytes), batch->method, &reply->body, &reply->message,
-                                 thread_error());
+    Status status =
+        reply_decode(heap_bytes(&reply->bytes), batch->method, &reply->body, &reply->message, thread_error());
     if (!status && !(status = batch->take(batch->user, call->taken, reply)))
         call->taken++;
     return status;

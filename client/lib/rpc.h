@@ -9,7 +9,7 @@
 
 /* Starts zeroed. The body points into the bytes and the message. */
 typedef struct {
-    Buffer bytes;
+    HeapBuffer bytes;
     WireMessage *message;
     union {
 #define X(id, name, Request, Reply) Reply name;

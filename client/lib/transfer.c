@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     Task *task;
-    Buffer places; /* of ChunkPlace, in the order of the files */
+    HeapBuffer places; /* of ChunkPlace, in the order of the files */
     size_t count;
     size_t acknowledged;
     uint8_t *scratch;
@@ -62,7 +62,7 @@ static Status find_places(Upload *upload, const Inputs *inputs, Bytes missing)
             if (!match || match->placed)
                 continue;
             match->placed = true;
-            buffer_append(&upload->places, &(ChunkPlace){input, i}, sizeof(ChunkPlace));
+            heap_append(&upload->places, &(ChunkPlace){input, i}, sizeof(ChunkPlace));
             upload->task->total += chunk_size_at(input->size, i);
             upload->count++;
         }
@@ -112,7 +112,7 @@ Status transfer_upload(Task *task, const Inputs *inputs, Bytes missing)
     /* A chunk no longer matches the digest that it had, or its file has gone. */
     if (status == STATUS_BAD_REQUEST && upload.acknowledged < upload.count)
         status = input_changed(place_at(&upload, upload.acknowledged)->input);
-    buffer_free(&upload.places);
+    heap_free(&upload.places);
     free(upload.scratch);
     task_begin_stage(task, NULL, 0);
     return status;

@@ -75,7 +75,7 @@ typedef struct {
 
 /* Room for `size` more bytes, which the caller fills and adds to buffer->size. */
 char *buffer_reserve(Buffer *buffer, size_t size);
-void buffer_append(Buffer *buffer, const void *data, size_t size) __asm__("compiler_buffer_append");
+void buffer_append(Buffer *buffer, const void *data, size_t size);
 void buffer_append_string(Buffer *buffer, const char *string);
 void buffer_append_integer(Buffer *buffer, int64_t value);
 void buffer_format(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);

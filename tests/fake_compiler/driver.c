@@ -8,7 +8,7 @@
  * The artifact is the job's inputs laid end to end, and a full dump is the IR followed by them. */
 #include "compiler/driver/driver.h"
 
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +20,7 @@ typedef struct {
     DriverResult result; /* first, so that one pointer serves for both */
     DriverDiagnostic diagnostic;
     const char *missing_file;
-    Buffer steps, options, ir;
+    HeapBuffer steps, options, ir;
     bool has_header;
 } Script;
 
@@ -47,11 +47,11 @@ const DriverResult *driver_plan(const DriverOption *options, size_t option_count
         if (strcmp(options[i].name, "pipeline") == 0)
             script->result.pipeline = options[i].value;
         else if (strcmp(options[i].name, "target") == 0)
-            buffer_printf(&script->options, "target=%s\n", options[i].value);
+            heap_printf(&script->options, "target=%s\n", options[i].value);
         else
             end(script, DRIVER_BAD_OPTION, "unknown option");
     }
-    script->result.options = buffer_text(&script->options);
+    script->result.options = heap_text(&script->options);
     return &script->result;
 }
 
@@ -82,9 +82,9 @@ static bool run_step(Script *script, const DriverRequest *request, const DriverH
         usleep(2000);
     }
     if (strcmp(step, "import") == 0 || strcmp(step, "edit") == 0)
-        buffer_printf(&script->ir, "%s at %zu\n", step, script->ir.size);
+        heap_printf(&script->ir, "%s at %zu\n", step, script->ir.size);
     for (long i = strcmp(step, "lines") == 0 ? strtol(argument, NULL, 10) : 0; i > 0; i--)
-        buffer_printf(&script->ir, "line at %zu\n", script->ir.size);
+        heap_printf(&script->ir, "line at %zu\n", script->ir.size);
     script->has_header |= strcmp(step, "header") == 0;
     return true;
 }
@@ -105,7 +105,7 @@ static bool write_inputs(Script *script, const DriverRequest *request, const Dri
 
 static bool run_steps(Script *script, const DriverRequest *request, const DriverHost *host)
 {
-    buffer_printf(&script->steps, "import,%s", script->result.pipeline);
+    heap_printf(&script->steps, "import,%s", script->result.pipeline);
     char *rest = (char *)script->steps.data;
     int index = 0;
     for (char *step; (step = strsep(&rest, ",")) && *step; index++) {
@@ -116,7 +116,7 @@ static bool run_steps(Script *script, const DriverRequest *request, const Driver
         DriverSnapshot snapshot = {
             .index = index, .pass = name, .changed = script->ir.size != size_before, .failed = !succeeded};
         if (snapshot.changed && request->snapshots) {
-            snapshot.text = buffer_text(&script->ir);
+            snapshot.text = heap_text(&script->ir);
             snapshot.text_size = script->ir.size;
         }
         if (!host->record_snapshot(host->user, &snapshot))
@@ -143,9 +143,9 @@ const DriverResult *driver_compile(const DriverRequest *request, const DriverHos
 void driver_result_free(const DriverResult *result)
 {
     Script *script = (Script *)result;
-    buffer_free(&script->steps);
-    buffer_free(&script->options);
-    buffer_free(&script->ir);
+    heap_free(&script->steps);
+    heap_free(&script->options);
+    heap_free(&script->ir);
     free(script);
 }
 

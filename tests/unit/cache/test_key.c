@@ -42,7 +42,7 @@ static void test_the_nearest_job_explains_a_miss(void **state)
     JobKey key = {0};
     const char *own[] = {"build", "model", "cse", "a=1\nb=2\n", ""};
     for (KeyPart part = 0; part < KEY_PART_COUNT; part++)
-        buffer_printf(&key.parts[part], "%s", own[part]);
+        heap_printf(&key.parts[part], "%s", own[part]);
     Miss miss = {0};
     miss_consider(&miss, &key, "far", (const char *[]){"old", "other", "cse", "a=1\nb=2\n", ""}, true);
     miss_consider(&miss, &key, "stranger", (const char *[]){"build", "other", "cse", "a=1\nb=2\n", ""},

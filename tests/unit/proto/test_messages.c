@@ -14,11 +14,11 @@
 
 #define BYTES(literal) ((Bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 
-static Buffer encode_submit(void)
+static HeapBuffer encode_submit(void)
 {
     InputFile files[] = {{"a", INT64_MAX, BYTES("\0list"), {0}}, {"b\xff", 0, {0}, {0}}};
     Option option = {"target", NULL};
-    Buffer encoded = {0};
+    HeapBuffer encoded = {0};
     request_encode(
         &encoded, METHOD_SUBMIT, "build",
         &(SubmitRequest){.files = {files, 2}, .options = {&option, 1}, .detach = true, .wait_ms = -5});
@@ -28,11 +28,11 @@ static Buffer encode_submit(void)
 static void test_a_request_survives_the_wire(void **state)
 {
     (void)state;
-    Buffer encoded = encode_submit();
+    HeapBuffer encoded = encode_submit();
     Request request;
     WireMessage *message;
     Error error;
-    assert_int_equal(request_decode(buffer_bytes(&encoded), &request, &message, &error), STATUS_OK);
+    assert_int_equal(request_decode(heap_bytes(&encoded), &request, &message, &error), STATUS_OK);
     assert_int_equal(request.method, METHOD_SUBMIT);
     assert_string_equal(request.build, "build");
     const SubmitRequest *submit = &request.body.submit;
@@ -44,7 +44,7 @@ static void test_a_request_survives_the_wire(void **state)
     assert_string_equal(submit->label, "");
     assert_true(submit->detach && !submit->no_cache && submit->wait_ms == -5);
     wire_free(message);
-    buffer_free(&encoded);
+    heap_free(&encoded);
 }
 
 static Status decode_reply(Bytes bytes, JobReply *reply, Error *error)
@@ -58,13 +58,13 @@ static Status decode_reply(Bytes bytes, JobReply *reply, Error *error)
 static void test_an_error_reply_gives_its_status_and_message(void **state)
 {
     (void)state;
-    Buffer encoded = {0};
+    HeapBuffer encoded = {0};
     Error error;
     JobReply reply;
     reply_encode_error(&encoded, &(Error){STATUS_UNKNOWN_JOB, "no such job"});
-    assert_int_equal(decode_reply(buffer_bytes(&encoded), &reply, &error), STATUS_UNKNOWN_JOB);
+    assert_int_equal(decode_reply(heap_bytes(&encoded), &reply, &error), STATUS_UNKNOWN_JOB);
     assert_string_equal(error.message, "no such job");
-    buffer_free(&encoded);
+    heap_free(&encoded);
 }
 
 static void test_names_from_a_later_version_read_as_the_safe_ones(void **state)
@@ -79,7 +79,7 @@ static void test_names_from_a_later_version_read_as_the_safe_ones(void **state)
 }
 
 /* From a copy of the exact size, so that a sanitizer sees any read past the end. */
-static Status decode_copy(const Buffer *encoded, size_t size, size_t position, uint8_t replacement)
+static Status decode_copy(const HeapBuffer *encoded, size_t size, size_t position, uint8_t replacement)
 {
     uint8_t *copy = malloc(size);
     assert_non_null(copy);
@@ -98,7 +98,7 @@ static Status decode_copy(const Buffer *encoded, size_t size, size_t position, u
 static void test_every_cut_and_every_changed_byte_is_handled(void **state)
 {
     (void)state;
-    Buffer encoded = encode_submit();
+    HeapBuffer encoded = encode_submit();
     for (size_t size = 1; size < encoded.size; size++)
         assert_int_equal(decode_copy(&encoded, size, size, 0), STATUS_BAD_REQUEST);
     for (size_t position = 0; position < encoded.size; position++) {
@@ -107,7 +107,7 @@ static void test_every_cut_and_every_changed_byte_is_handled(void **state)
             assert_true(status == STATUS_OK || status == STATUS_BAD_REQUEST || status == STATUS_BAD_VERSION);
         }
     }
-    buffer_free(&encoded);
+    heap_free(&encoded);
 }
 
 static void test_only_well_formed_text_is_valid(void **state)

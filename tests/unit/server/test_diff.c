@@ -10,9 +10,9 @@
 
 #include <cmocka.h>
 
-static Buffer diff_of(const char *before, const char *after)
+static HeapBuffer diff_of(const char *before, const char *after)
 {
-    Buffer diff = {0};
+    HeapBuffer diff = {0};
     diff_unified((Bytes){(const uint8_t *)before, strlen(before)},
                  (Bytes){(const uint8_t *)after, strlen(after)}, &diff);
     return diff;
@@ -20,9 +20,9 @@ static Buffer diff_of(const char *before, const char *after)
 
 static void expect_diff(const char *before, const char *after, const char *expected)
 {
-    Buffer diff = diff_of(before, after);
-    assert_string_equal(buffer_text(&diff), expected);
-    buffer_free(&diff);
+    HeapBuffer diff = diff_of(before, after);
+    assert_string_equal(heap_text(&diff), expected);
+    heap_free(&diff);
 }
 
 static void test_the_format_is_that_of_diff(void **state)
@@ -50,26 +50,26 @@ static size_t line_size(const char *line)
     return strcspn(line, "\n") + 1;
 }
 
-static Buffer apply(const char *before, const char *diff)
+static HeapBuffer apply(const char *before, const char *diff)
 {
-    Buffer after = {0};
+    HeapBuffer after = {0};
     long done = 0;
     for (; *diff; diff += line_size(diff)) {
         if (*diff == '@') {
             for (long start = strtol(diff + 4, NULL, 10); done + 1 < start;
                  done++, before += line_size(before))
-                buffer_append(&after, before, line_size(before));
+                heap_append(&after, before, line_size(before));
             continue;
         }
         if (*diff != '-')
-            buffer_append(&after, diff + 1, line_size(diff + 1));
+            heap_append(&after, diff + 1, line_size(diff + 1));
         if (*diff != '+') {
             assert_memory_equal(before, diff + 1, line_size(diff + 1));
             before += line_size(before);
             done++;
         }
     }
-    buffer_append(&after, before, strlen(before));
+    heap_append(&after, before, strlen(before));
     return after;
 }
 
@@ -82,22 +82,22 @@ static unsigned next_random(uint64_t *seed, unsigned bound)
 /* Returns the diff's size. */
 static size_t check_random_edit(uint64_t *seed, unsigned lines, unsigned kinds, unsigned rarity)
 {
-    Buffer before = {0}, after = {0};
+    HeapBuffer before = {0}, after = {0};
     for (unsigned i = 0; i < lines; i++) {
         unsigned kind = next_random(seed, kinds);
         if (next_random(seed, rarity))
-            buffer_printf(&before, "%u\n", kind);
+            heap_printf(&before, "%u\n", kind);
         if (next_random(seed, rarity))
-            buffer_printf(&after, "%u\n", kind);
+            heap_printf(&after, "%u\n", kind);
     }
-    Buffer diff = diff_of(buffer_text(&before), buffer_text(&after));
-    Buffer patched = apply(buffer_text(&before), buffer_text(&diff));
-    assert_string_equal(buffer_text(&patched), buffer_text(&after));
+    HeapBuffer diff = diff_of(heap_text(&before), heap_text(&after));
+    HeapBuffer patched = apply(heap_text(&before), heap_text(&diff));
+    assert_string_equal(heap_text(&patched), heap_text(&after));
     size_t size = diff.size;
-    buffer_free(&before);
-    buffer_free(&after);
-    buffer_free(&diff);
-    buffer_free(&patched);
+    heap_free(&before);
+    heap_free(&after);
+    heap_free(&diff);
+    heap_free(&patched);
     return size;
 }
 

@@ -1,11 +1,11 @@
-#include "proto/buffer.h"
+#include "proto/heap_buffer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool grow(Buffer *buffer, size_t extra)
+static bool grow(HeapBuffer *buffer, size_t extra)
 {
     if (extra > SIZE_MAX / 4 - buffer->size)
         return false;
@@ -20,7 +20,7 @@ static bool grow(Buffer *buffer, size_t extra)
     return true;
 }
 
-void *buffer_extend(Buffer *buffer, size_t size)
+void *heap_extend(HeapBuffer *buffer, size_t size)
 {
     if (buffer->failed || (size >= buffer->capacity - buffer->size && !grow(buffer, size))) {
         buffer->failed = true;
@@ -32,20 +32,20 @@ void *buffer_extend(Buffer *buffer, size_t size)
     return start;
 }
 
-void buffer_append(Buffer *buffer, const void *data, size_t size)
+void heap_append(HeapBuffer *buffer, const void *data, size_t size)
 {
-    void *start = buffer_extend(buffer, size);
+    void *start = heap_extend(buffer, size);
     if (start && size)
         memcpy(start, data, size);
 }
 
-void buffer_printf(Buffer *buffer, const char *format, ...)
+void heap_printf(HeapBuffer *buffer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    char *start = buffer_extend(buffer, size);
+    char *start = heap_extend(buffer, size);
     if (!start)
         return;
     va_start(arguments, format);
@@ -53,7 +53,7 @@ void buffer_printf(Buffer *buffer, const char *format, ...)
     va_end(arguments);
 }
 
-void buffer_truncate(Buffer *buffer, size_t size)
+void heap_truncate(HeapBuffer *buffer, size_t size)
 {
     if (size < buffer->size) {
         buffer->size = size;
@@ -61,8 +61,8 @@ void buffer_truncate(Buffer *buffer, size_t size)
     }
 }
 
-void buffer_free(Buffer *buffer)
+void heap_free(HeapBuffer *buffer)
 {
     free(buffer->data);
-    *buffer = (Buffer){0};
+    *buffer = (HeapBuffer){0};
 }

@@ -16,22 +16,22 @@ typedef struct {
     uint8_t *data;
     size_t size, capacity;
     bool failed;
-} Buffer;
+} HeapBuffer;
 
 /* Grows the contents by `size` bytes and returns them for the caller to fill in, or NULL. */
-void *buffer_extend(Buffer *buffer, size_t size);
-void buffer_append(Buffer *buffer, const void *data, size_t size);
-void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void *heap_extend(HeapBuffer *buffer, size_t size);
+void heap_append(HeapBuffer *buffer, const void *data, size_t size);
+void heap_printf(HeapBuffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Cuts the contents to `size` bytes and keeps the memory. */
-void buffer_truncate(Buffer *buffer, size_t size);
-void buffer_free(Buffer *buffer);
+void heap_truncate(HeapBuffer *buffer, size_t size);
+void heap_free(HeapBuffer *buffer);
 
-static inline Bytes buffer_bytes(const Buffer *buffer)
+static inline Bytes heap_bytes(const HeapBuffer *buffer)
 {
     return (Bytes){buffer->data, buffer->size};
 }
 
-static inline const char *buffer_text(const Buffer *buffer)
+static inline const char *heap_text(const HeapBuffer *buffer)
 {
     return buffer->data ? (const char *)buffer->data : "";
 }
