@@ -237,3 +237,17 @@ void nn_assume(Context *context, Value *value, const Tensor *tensor)
     value->fact = &assumption->fact;
     value->fact_epoch = context->fact_epoch;
 }
+
+void nn_assume_sizes(Context *context, Value *value, const Entry *sizes)
+{
+    Entry *own = NEW_ARRAY(context->arena, Entry, value_rank(value) < 0 ? 0 : value_rank(value));
+    for (int axis = 0; axis < value_rank(value); axis++) {
+        int64_t dim = value->type->shape.dims[axis];
+        own[axis] = dim == DYNAMIC ? sizes[axis] : known_entry(dim);
+        if (!own[axis].is_known && !own[axis].tensor)
+            own[axis] = (Entry){.tensor = value, .axis = axis};
+    }
+    Fact *fact = fact_of(context, value);
+    fact->sizes = own;
+    fact->answered[SIZES] = true;
+}

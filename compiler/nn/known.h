@@ -39,3 +39,6 @@ bool entry_same(Entry a, Entry b);
 /* Makes a value that is in no IR stand for a tensor, so that a shape rule can be run on real data. It holds
  * while the tensor does, and may be done again and again without using more memory. */
 void nn_assume(Context *context, Value *value, const Tensor *tensor);
+
+/* Tells the sizes, one for each axis, of a value that no rule can see into. An empty entry says nothing. */
+void nn_assume_sizes(Context *context, Value *value, const Entry *sizes);
