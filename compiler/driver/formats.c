@@ -25,9 +25,9 @@ static Op *read_mlir(Context *context, const ModelSource *source)
 
 /* clang-format off */
 const Target targets[] = {
-    {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write},
-    {"mlir", NULL, "", write_mlir},
-    {"run", "nn", "", NULL},
+    {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write, false},
+    {"mlir", NULL, "", write_mlir, false},
+    {"run", "nn", "", NULL, false},
 };
 
 const FrontEnd front_ends[] = {

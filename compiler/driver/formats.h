@@ -8,6 +8,7 @@ typedef struct {
     const char *dialect;  /* the one that it writes, or NULL for any */
     const char *pipeline; /* from nn to that dialect */
     bool (*write)(Context *context, Op *module, const ArtifactSink *sink); /* NULL to interpret */
+    bool needs_sizes; /* so its default pipeline starts with fix-input-sizes */
 } Target;
 
 /* A dialect other than nn, and the way from it to nn. */

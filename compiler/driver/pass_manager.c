@@ -60,6 +60,8 @@ static void choose_pipeline(Job *job)
     } else if (op_attr(module, PIPELINE_ATTR) && string_equal(op_string(module, TARGET_ATTR), target->name)) {
         pipeline_parse(context, PIPELINE_ATTR, op_string(module, PIPELINE_ATTR), &job->pipeline);
     } else {
+        if (target->needs_sizes)
+            append_pipeline(job, "fix-input-sizes");
         append_front_ends(context, module, "nn", &job->pipeline);
         append_pipeline(job, "nn-optimize");
         append_pipeline(job, target->pipeline);

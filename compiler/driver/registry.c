@@ -15,6 +15,7 @@ const Pass *const all_passes[] = {
     &inline_pass,
     &cse_pass,
     &symbol_dce_pass,
+    &fix_input_sizes_pass,
 
     /* tf: variables */
     &tf_optimize_global_tensors_pass,

@@ -7,7 +7,7 @@
 #include "compiler/ir/pass.h"
 
 /* On any dialect. */
-extern const Pass inline_pass, cse_pass, symbol_dce_pass;
+extern const Pass fix_input_sizes_pass, inline_pass, cse_pass, symbol_dce_pass;
 
 /* On nn. */
 extern const Pass infer_shapes_pass, constant_fold_pass, canonicalize_pass, decompose_einsum_pass,
