@@ -1,12 +1,6 @@
 /* Ops that work element by element. */
 #include "compiler/tf/to_nn/node.h"
 
-/* For an op that nn has as it is. */
-Value *lower_direct(Builder *b, const Node *node)
-{
-    return nn_op(b, node->variant, node_inputs(node, 0, node->input_count), NO_ATTRS);
-}
-
 Value *lower_identity(Builder *b, const Node *node)
 {
     (void)b;
@@ -98,14 +92,6 @@ Value *lower_clip_by_value(Builder *b, const Node *node)
     return nn_binary(b, NN_MAX, nn_binary(b, NN_MIN, node->inputs[0], node->inputs[2]), node->inputs[1]);
 }
 
-Value *lower_add_n(Builder *b, const Node *node)
-{
-    Value *sum = node->inputs[0];
-    for (int i = 1; i < node->input_count; i++)
-        sum = nn_add(b, sum, node->inputs[i]);
-    return sum;
-}
-
 Value *lower_bias_add(Builder *b, const Node *node)
 {
     Value *x = node->inputs[0], *bias = node->inputs[1];
@@ -114,16 +100,6 @@ Value *lower_bias_add(Builder *b, const Node *node)
         !node_needs_rank(node, 1, "bias", 1, 1))
         return NULL;
     return nn_add(b, x, channels_first ? nn_along_axis(b, bias, value_rank(x), 1) : bias);
-}
-
-/* A condition that is a vector picks whole rows. */
-Value *lower_select_rows(Builder *b, const Node *node)
-{
-    Value *condition = node->inputs[0];
-    int rank = value_rank(node->inputs[1]);
-    if (value_rank(condition) == 1 && rank > 1)
-        condition = nn_along_axis(b, condition, rank, 0);
-    return nn_select(b, condition, node->inputs[1], node->inputs[2]);
 }
 
 Value *lower_relu6(Builder *b, const Node *node)

@@ -1,12 +1,8 @@
 /* What the lowerings of TensorFlow ops share. */
 #pragma once
 
-#include "compiler/nn/node.h"
+#include "compiler/nn/lower/lower.h"
 
-/* Variants. Others are an NnOp, a ScatterReduction, a ResizeMode or a number of spatial axes. */
-enum { LEGACY = 1 }; /* an older form of the op, whose operands differ */
-enum { SEGMENT_MEAN = SCATTER_MIN + 1, SEGMENT_SQRT_N, SCATTER_SUBTRACT };
-enum { ALIGN_LEFT, ALIGN_BY_ATTRIBUTE };
 enum { REAL_PART, IMAGINARY_PART };
 
 #define TF_OP(name, least, most, results, lowering, variant) Value *lowering(Builder *b, const Node *node);

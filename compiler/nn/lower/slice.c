@@ -1,5 +1,5 @@
-/* Slice and StridedSlice. Their bounds may be computed at run time; what is known of them stays known. */
-#include "compiler/tf/to_nn/node.h"
+/* Slices. Their bounds may be computed at run time; what is known of them stays known. */
+#include "compiler/nn/lower/lower.h"
 
 /* The operands and attributes of one nn.slice, gathered axis by axis. */
 typedef struct {
