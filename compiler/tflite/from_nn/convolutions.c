@@ -102,10 +102,13 @@ static Value *convolve_in_2d(Builder *b, Op *op)
     return nn_squeeze(b, convolve(b, op, &window, op_int(op, "groups"), operands), INTS(1));
 }
 
+/* Older CONV_3D_TRANSPOSE kernels get SAME wrong. */
 static bool has_other_padding(Context *context, const Op *op)
 {
     (void)context;
-    return !conv_padding(op);
+    const char *padding = conv_padding(op);
+    bool needs_valid = nn_is(op, NN_CONV_TRANSPOSE) && value_rank(op->operands[CONV_INPUT]) == 5;
+    return !padding || (needs_valid && !string_equal(padding, "VALID"));
 }
 
 static Value *pad_first(Builder *b, Op *op)
@@ -137,6 +140,42 @@ static Value *crop_afterwards(Builder *b, Op *op)
                                          op->operands[CONV_BIAS], whole_sizes});
     return nn_op(b, NN_SLICE, VALUES(whole, starts, ends),
                  ATTRS({"axes", attr_ints(b->context, ints_of_shape(&axes))}));
+}
+
+/* Older CONV_3D kernels miscompute or crash with dilations. */
+static bool is_dilated_3d(Context *context, const Op *op)
+{
+    (void)context;
+    return value_rank(op->operands[CONV_INPUT]) == 5 && !ints_all(op_ints(op, "dilations"), 1);
+}
+
+/* The filter with zeros between its cells along an axis, taken from a plane of them that is put at its end.
+ */
+static Value *spread_filter(Builder *b, Value *filter, int axis, const WindowAxis *along)
+{
+    int64_t pads[2 * (MAX_SPATIAL_RANK + 2)] = {0}, span = window_span(along);
+    int64_t *cells = NEW_ARRAY(b->context->arena, int64_t, span);
+    for (int64_t i = 0; i < span; i++)
+        cells[i] = i % along->dilation ? along->size : i / along->dilation;
+    pads[2 * axis + 1] = 1;
+    Value *padded = nn_pad(b, filter, (Ints){pads, COUNT_OF(pads)}, 0);
+    return nn_gather(b, padded, nn_indices(b, ELEMENT_I32, (Ints){cells, (int)span}), axis);
+}
+
+static Value *dilate_filter(Builder *b, Op *op)
+{
+    Window window = conv_window(op);
+    for (int axis = 0; axis < window.rank; axis++)
+        if (window_span(&window.axes[axis]) > MAX_UNROLLED_OPS)
+            return NULL;
+    Value *filter = op->operands[CONV_FILTER];
+    for (int axis = 0; axis < window.rank; axis++) {
+        if (window.axes[axis].dilation > 1)
+            filter = spread_filter(b, filter, axis + 1, &window.axes[axis]);
+        window.axes[axis].dilation = 1;
+    }
+    return convolve(b, op, &window, op_int(op, "groups"),
+                    (Value *[4]){op->operands[CONV_INPUT], filter, op->operands[CONV_BIAS]});
 }
 
 static bool is_grouped_3d(Context *context, const Op *op)
@@ -182,13 +221,15 @@ static bool is_dilated_or_grouped(Context *context, const Op *op)
 static const Limit filter_shape = {"the shape of its filter is unknown", has_unknown_filter_shape, NULL};
 static const Limit two_axes = {"it has one spatial axis", is_1d, convolve_in_2d};
 static const Limit conv_pads = {"its padding is neither SAME nor VALID", has_other_padding, pad_first};
+static const Limit conv_dilations = {"it has dilations and three spatial axes", is_dilated_3d, dilate_filter};
 static const Limit conv_groups = {"it has groups and three spatial axes", is_grouped_3d, convolve_each_group};
 static const Limit transpose_form = {"it has dilations or groups", is_dilated_or_grouped, NULL};
 static const Limit transpose_pads = {"its padding is neither SAME nor VALID", has_other_padding,
                                      crop_afterwards};
 
 const Kernel convolution_kernels[NN_OP_COUNT] = {
-    [NN_CONV] = {lower_conv, .elements = F32, .limits = {&filter_shape, &two_axes, &conv_pads, &conv_groups}},
+    [NN_CONV] = {lower_conv, .elements = F32,
+                 .limits = {&filter_shape, &two_axes, &conv_pads, &conv_dilations, &conv_groups}},
     [NN_CONV_TRANSPOSE] = {lower_conv_transpose, .elements = F32, .sizes = OPERAND(CONV_SIZES),
                            .limits = {&filter_shape, &transpose_form, &two_axes, &transpose_pads}},
 };

@@ -46,7 +46,7 @@ typedef struct {
 
 #define OPERAND(index) (1u << (index))
 
-enum { MAX_LIMITS = 4, MAX_UNROLLED_OPS = 4096 };
+enum { MAX_LIMITS = 5, MAX_UNROLLED_OPS = 4096 };
 
 typedef struct {
     Lowering lower; /* is given only ops that fit, and never refuses */

@@ -22,11 +22,13 @@ static bool pads_like(const Window *window, const Type *image, Padding padding)
 
 const char *builtin_padding(const Window *window, const Type *image)
 {
-    if (window->padding == PADDING_SAME)
-        return "SAME";
     if (pads_like(window, image, PADDING_EXPLICIT))
         return "VALID";
-    return pads_like(window, image, PADDING_SAME) ? "SAME" : NULL;
+    /* Older XNNPACK misplaces SAME windows that leave gaps between them. */
+    for (int axis = 0; axis < window->rank; axis++)
+        if (window->axes[axis].stride > window_span(&window->axes[axis]))
+            return NULL;
+    return window->padding == PADDING_SAME || pads_like(window, image, PADDING_SAME) ? "SAME" : NULL;
 }
 
 static Value *size_constant(Builder *b, int64_t size)
