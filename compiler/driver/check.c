@@ -4,6 +4,7 @@
 #include "compiler/interp/inputs.h"
 #include "compiler/interp/interpreter.h"
 #include "compiler/ir/verify.h"
+#include "compiler/nn/nn.h"
 
 /* One signature's inputs, and its last stage that could be run. */
 typedef struct {
@@ -36,6 +37,9 @@ static Op *copy_as_nn(Context *context, const Op *module)
     }
     if (pipeline.count && !failed(context))
         verify_module(context, copy);
+    FOR_EACH_NESTED_OP(op, copy)
+        if (nn_code(op) == NN_OP_COUNT && !op_in_dialect(op, "func"))
+            op_error(context, op, "cannot be interpreted");
     return copy;
 }
 

@@ -59,6 +59,13 @@ static void read_check_each(Reader *r, const char *value)
     r->options->check_each = read_switch(r, value);
 }
 
+static void read_io_layout(Reader *r, const char *value)
+{
+    r->options->channels_last_io = strcasecmp(value, "nhwc") == 0;
+    if (!r->options->channels_last_io && strcasecmp(value, "source") != 0)
+        BAD_VALUE(r, "must be nhwc or source, not '%s'", value);
+}
+
 static void read_list(Reader *r, const char *value, NameList *list, bool needs_names)
 {
     Text rest = text_of(value), name;
@@ -151,6 +158,7 @@ static const struct {
     {"signature", read_signature},
     {"all-signatures", read_all_signatures},
     {"check-each", read_check_each},
+    {"io-layout", read_io_layout},
     {"input-arrays", read_input_arrays},
     {"output-arrays", read_output_arrays},
     {"input-shape", read_input_shape},
@@ -179,6 +187,7 @@ static const char *canonical_form(Reader *r)
     buffer_format(&out, "target=%s\n%s", r->options->target->name,
                   r->options->source.all_signatures ? "all-signatures=\n" : "");
     buffer_append_string(&out, r->options->check_each ? "check-each=\n" : "");
+    buffer_append_string(&out, r->options->channels_last_io ? "io-layout=nhwc\n" : "");
     append_names(&out, "signature", r->signatures);
     append_names(&out, "input-arrays", r->input_arrays);
     append_names(&out, "output-arrays", r->output_arrays);

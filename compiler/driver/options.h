@@ -9,6 +9,7 @@ typedef struct {
     const char *pipeline; /* NULL for the default */
     ModelSource source;   /* the parts that options set */
     bool check_each;
+    bool channels_last_io;
     const char *canonical;
 } Options;
 

@@ -4,6 +4,7 @@
 #include "compiler/driver/job.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verify.h"
+#include "compiler/passes/passes.h"
 
 /* A full dump says in these module attributes what its job still had to do. */
 #define TARGET_ATTR "smelt.target"
@@ -50,6 +51,25 @@ static void append_missing_conversions(Job *job)
         append_pipeline(job, target->pipeline);
 }
 
+/* Between two runs of the layout pass: the first shows which ports are channels-first, and the second cancels
+ * the transposes that the change leaves. */
+static void insert_io_layout(Job *job)
+{
+    Pipeline old = job->pipeline;
+    bool is_inserted = false;
+    job->pipeline = (Pipeline){0};
+    for (size_t i = 0; i < old.count; i++) {
+        PUSH(&job->arena, job->pipeline, old.items[i]);
+        if (old.items[i].pass == &propagate_layout_pass && !is_inserted) {
+            append_pipeline(job, "convert-io-to-nhwc, propagate-layout");
+            is_inserted = true;
+        }
+    }
+    if (!is_inserted)
+        report_failure(job->context.diagnostics, FAILURE_OPTION, NULL,
+                       "--io-layout needs 'propagate-layout' in the pipeline");
+}
+
 static void choose_pipeline(Job *job)
 {
     Context *context = &job->context;
@@ -66,6 +86,8 @@ static void choose_pipeline(Job *job)
         append_pipeline(job, "nn-optimize");
         append_pipeline(job, target->pipeline);
     }
+    if (job->options.channels_last_io)
+        insert_io_layout(job);
     op_set_attr(context, module, PIPELINE_ATTR, NULL);
     op_set_attr(context, module, TARGET_ATTR, NULL);
 }

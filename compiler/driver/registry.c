@@ -38,6 +38,8 @@ const Pass *const all_passes[] = {
     &fuse_padding_pass,
     &fold_batch_norm_pass,
     &fold_bias_and_scale_pass,
+    &propagate_layout_pass,
+    &convert_io_to_nhwc_pass,
 
     /* tfl */
     &tfl_prepare_pass,
@@ -54,8 +56,8 @@ const NamedPipeline named_pipelines[] = {
     {"onnx-to-nn-pipeline", "Turn an imported ONNX model into nn", "onnx-to-nn"},
 
     {"nn-optimize", "Optimise nn for any target",
-     "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, fold-batch-norm, "
-     "canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, constant-fold, "
+     "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, propagate-layout, "
+     "fold-batch-norm, canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, constant-fold, "
      "canonicalize, constant-fold, cse)"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",

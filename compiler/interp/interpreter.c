@@ -189,7 +189,8 @@ static void run_decomposition(Interpreter *in, Step *step)
 
 static void run_if(Interpreter *in, Step *step)
 {
-    run_block(in, step->op->regions[tensor_get_integer(&step->inputs[0], 0) ? 0 : 1], NULL, step->outputs);
+    run_block(in, step->op->regions[tensor_get_integer(&step->inputs[0], 0) ? 0 : 1], step->inputs,
+              step->outputs);
 }
 
 static void run_while(Interpreter *in, Step *step)
@@ -264,8 +265,9 @@ static void run_step(Interpreter *in, Step *step)
         open_into(in, step->results[0], op_constant(op, "value"));
         return;
     }
-    if (runners[nn_code(op)])
-        runners[nn_code(op)](in, step);
+    void (*runner)(Interpreter *, Step *) = runners[nn_code(op)];
+    if (runner)
+        runner(in, step);
     else if (op->info->evaluate)
         run_evaluator(in, step);
     else if (op->info->decompose)

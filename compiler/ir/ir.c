@@ -116,7 +116,7 @@ void op_erase(Context *context, Op *op)
         if (current->block)
             unlink_op(current);
         current->erased = true;
-        if (current == op)
+        if (current == op || !current->block)
             break;
         current = current->block->parent;
     }

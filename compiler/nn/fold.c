@@ -18,7 +18,7 @@ static const Constant *fold_splat(Context *context, const Op *op, const Constant
         [NN_SPLIT] = true,     [NN_SLICE] = true,       [NN_REVERSE] = true,
     };
     bool is_short = x->is_splat || type_count(x->type) <= SMALL_CONSTANT_ELEMENTS;
-    if (rearranges[nn_code(op)] && is_short && constant_is_uniform(context, x, NULL))
+    if (rearranges[op->info->code] && is_short && constant_is_uniform(context, x, NULL))
         return constant_splat(context, type, x->data);
     return NULL;
 }

@@ -205,7 +205,8 @@ Entry nn_known_size(Context *context, Value *value, int axis)
     if (axis < 0 || axis >= value_rank(value))
         return (Entry){0};
     int64_t dim = value->type->shape.dims[axis];
-    return dim == DYNAMIC ? solve(context, value, SIZES)->sizes[axis] : known_entry(dim);
+    const Entry *sizes = dim == DYNAMIC ? solve(context, value, SIZES)->sizes : NULL;
+    return sizes ? sizes[axis] : known_entry(dim);
 }
 
 bool entry_same(Entry a, Entry b)

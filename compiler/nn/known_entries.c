@@ -123,7 +123,7 @@ static const Entry *entries_elementwise(Solver *solver, Op *op, Value *result)
 {
     enum { MAX_OPERANDS = 3 };
     int count = (int)type_count(result->type);
-    Entries inputs[MAX_OPERANDS];
+    Entries inputs[MAX_OPERANDS] = {0};
     const Constant *operands[MAX_OPERANDS];
     if (op->operand_count > MAX_OPERANDS)
         return NULL;
@@ -172,7 +172,7 @@ static const Entry *entries_of_product(Solver *solver, Op *op, Value *result)
 
 const Entry *derive_entries(Solver *solver, Value *result)
 {
-    static const Rule rules[NN_OP_COUNT] = {
+    static const Rule rules[NN_OP_COUNT + 1] = {
         [NN_SHAPE] = entries_of_shape,  [NN_REDUCE_PROD] = entries_of_product,
         [NN_RESHAPE] = entries_moved,   [NN_EXPAND_DIMS] = entries_moved,
         [NN_SQUEEZE] = entries_moved,   [NN_TRANSPOSE] = entries_moved,
