@@ -11,10 +11,9 @@ INTEGERS = [name for name in ALL if "int" in name]
 NUMBERS = INTEGERS + FLOATS
 BITS = ["bool", *INTEGERS]
 
-# What an op cannot be done in, by what its result depends on.
-VALUES = {"float64", "uint64"}
-WRAPS = {"float64"}
-MOVES = set()
+# The types that an op is refused for, by whether its result depends on more than its operands' bits.
+VALUES = {"uint64"}
+BITS_ONLY = set()
 
 
 @pytest.fixture
@@ -122,11 +121,11 @@ OVER = {"axes": [1]}
 # op, its types, those refused, its operands, the reference, attributes
 TABLE = [
     ("abs", NUMBERS, VALUES, one, np.abs, {}),
-    ("neg", NUMBERS, WRAPS, one, np.negative, {}),
+    ("neg", NUMBERS, BITS_ONLY, one, np.negative, {}),
     ("sign", NUMBERS, VALUES, one, np.sign, {}),
-    ("square", NUMBERS, WRAPS, one, np.square, {}),
+    ("square", NUMBERS, BITS_ONLY, one, np.square, {}),
     ("relu", NUMBERS, VALUES, one, lambda x: np.maximum(x, 0), {}),
-    ("not", BITS, WRAPS, one, np.invert, {}),
+    ("not", BITS, BITS_ONLY, one, np.invert, {}),
     *[
         (op, FLOATS, VALUES, one, getattr(np, op), {})
         for op in ["ceil", "floor", "round", "exp", "sin", "cos", "tanh"]
@@ -138,10 +137,10 @@ TABLE = [
     ("hard_swish", FLOATS, VALUES, one, lambda x: x * np.clip(x + 3, 0, 6) / 6, {}),
     ("leaky_relu", FLOATS, VALUES, one, lambda x: np.where(x > 0, x, x * 1.5), {"alpha": 1.5}),
     ("softplus", FLOATS, VALUES, one, lambda x: np.log1p(np.exp(x)), {}),
-    ("add", NUMBERS, WRAPS, two, np.add, {}),
-    ("sub", NUMBERS, WRAPS, two, np.subtract, {}),
-    ("mul", NUMBERS, WRAPS, two, np.multiply, {}),
-    ("squared_difference", NUMBERS, WRAPS, two, lambda x, y: np.square(x - y), {}),
+    ("add", NUMBERS, BITS_ONLY, two, np.add, {}),
+    ("sub", NUMBERS, BITS_ONLY, two, np.subtract, {}),
+    ("mul", NUMBERS, BITS_ONLY, two, np.multiply, {}),
+    ("squared_difference", NUMBERS, BITS_ONLY, two, lambda x, y: np.square(x - y), {}),
     ("div", NUMBERS, VALUES, division, divide, {}),
     ("rem", NUMBERS, VALUES, division, np.fmod, {}),
     ("floor_div", NUMBERS, VALUES, division, floor_divide, {}),
@@ -151,39 +150,46 @@ TABLE = [
     ("min", NUMBERS, VALUES, two, np.minimum, {}),
     ("atan2", FLOATS, VALUES, two, np.arctan2, {}),
     ("prelu", FLOATS, VALUES, two, lambda x, y: np.where(x > 0, x, x * y), {}),
-    *[(op, ALL, WRAPS, two, getattr(np, op), {}) for op in ("equal", "not_equal")],
+    *[(op, ALL, BITS_ONLY, two, getattr(np, op), {}) for op in ("equal", "not_equal")],
     *[
         (op, ALL, VALUES, two, getattr(np, op), {})
         for op in ["less", "less_equal", "greater", "greater_equal"]
     ],
-    *[(op, BITS, WRAPS, two, getattr(np, f"bitwise_{op}"), {}) for op in ("and", "or", "xor")],
+    *[(op, BITS, BITS_ONLY, two, getattr(np, f"bitwise_{op}"), {}) for op in ("and", "or", "xor")],
     ("shift_left", INTEGERS, VALUES, shifts, lambda x, y: x << clamped(y), {}),
     ("shift_right", INTEGERS, VALUES, shifts, lambda x, y: x >> clamped(y), {}),
-    ("select", ALL, MOVES, lambda t: [data(3, 1, dtype="bool"), *two(t)], np.where, {}),
-    ("reshape", ALL, MOVES, given(one, ints([4, -1], "int64")), np.reshape, {}),
-    ("transpose", ALL, MOVES, one, np.transpose, {"permutation": [2, 1, 0]}),
-    ("broadcast", ALL, MOVES, given(one, ints([2, 2, 3, 4])), np.broadcast_to, {}),
-    ("broadcast", ALL, MOVES, lambda t: [data(dtype=t), ints([2, 3])], np.broadcast_to, {}),
-    ("tile", ALL, MOVES, given(one, ints([2, 1, 3], "int64")), np.tile, {}),
-    ("concat", ALL, MOVES, lambda t: one(t) * 2, lambda *x: np.concatenate(x, 1), ALONG),
-    ("stack", ALL, MOVES, lambda t: one(t) * 2, lambda *x: np.stack(x, 1), ALONG),
-    ("split", ALL, MOVES, one, lambda x: np.split(x, 3, 1), ALONG),
-    ("split", ALL, MOVES, one, lambda x: np.split(x, [1], 1), {"axis": 1, "sizes": [1, -1]}),
-    ("slice", ALL, MOVES, given(one, ints([1]), ints([3])), lambda x, *_: x[:, 1:], OVER),
+    ("select", ALL, BITS_ONLY, lambda t: [data(3, 1, dtype="bool"), *two(t)], np.where, {}),
+    ("reshape", ALL, BITS_ONLY, given(one, ints([4, -1], "int64")), np.reshape, {}),
+    ("transpose", ALL, BITS_ONLY, one, np.transpose, {"permutation": [2, 1, 0]}),
+    ("broadcast", ALL, BITS_ONLY, given(one, ints([2, 2, 3, 4])), np.broadcast_to, {}),
+    ("broadcast", ALL, BITS_ONLY, lambda t: [data(dtype=t), ints([2, 3])], np.broadcast_to, {}),
+    ("tile", ALL, BITS_ONLY, given(one, ints([2, 1, 3], "int64")), np.tile, {}),
+    ("concat", ALL, BITS_ONLY, lambda t: one(t) * 2, lambda *x: np.concatenate(x, 1), ALONG),
+    ("stack", ALL, BITS_ONLY, lambda t: one(t) * 2, lambda *x: np.stack(x, 1), ALONG),
+    ("split", ALL, BITS_ONLY, one, lambda x: np.split(x, 3, 1), ALONG),
+    ("split", ALL, BITS_ONLY, one, lambda x: np.split(x, [1], 1), {"axis": 1, "sizes": [1, -1]}),
+    ("slice", ALL, BITS_ONLY, given(one, ints([1]), ints([3])), lambda x, *_: x[:, 1:], OVER),
     (
         "slice",
         ALL,
-        MOVES,
+        BITS_ONLY,
         given(one, ints([9]), ints([-9])),
         lambda x, *_: x[:, ::-2],
         OVER | {"steps": [-2]},
     ),
-    ("update_slice", ALL, MOVES, lambda t: [*one(t), data(1, 2, 2, dtype=t), ints([5, 1, -1])], updated, {}),
-    ("reverse", ALL, MOVES, one, lambda x: x[::-1, :, ::-1], {"axes": [0, 2]}),
+    (
+        "update_slice",
+        ALL,
+        BITS_ONLY,
+        lambda t: [*one(t), data(1, 2, 2, dtype=t), ints([5, 1, -1])],
+        updated,
+        {},
+    ),
+    ("reverse", ALL, BITS_ONLY, one, lambda x: x[::-1, :, ::-1], {"axes": [0, 2]}),
     (
         "pad",
         ALL,
-        MOVES,
+        BITS_ONLY,
         lambda t: [*one(t), PADS, Constant(np.zeros((), t))],
         lambda x, p, _: np.pad(x, p),
         {},
@@ -191,7 +197,7 @@ TABLE = [
     (
         "pad",
         ALL,
-        MOVES,
+        BITS_ONLY,
         lambda t: [*one(t), PADS, np.ones((), t)],
         lambda x, p, v: np.pad(x, p, constant_values=v),
         {},
@@ -199,42 +205,42 @@ TABLE = [
     (
         "pad",
         ALL,
-        MOVES,
+        BITS_ONLY,
         lambda t: [*one(t), PADS, data(dtype=t)],
         lambda x, p, _: np.pad(x, p, "reflect"),
         {"mode": "reflect"},
     ),
-    ("depth_to_space", ALL, MOVES, image, depth_to_space, {"block_size": 2}),
-    ("space_to_depth", ALL, MOVES, image, space_to_depth, {"block_size": 2}),
-    ("space_to_batch", ALL, MOVES, given(image, ints([[0, 0]] * 2)), space_to_batch, {"block": [2, 2]}),
-    ("gather", ALL, MOVES, given(one, np.array([[2, 0]])), lambda x, i: x[:, i], ALONG),
-    ("gather_nd", ALL, MOVES, given(one, np.array([[1, 2], [0, 1]])), lambda x, i: x[*i.T], {}),
+    ("depth_to_space", ALL, BITS_ONLY, image, depth_to_space, {"block_size": 2}),
+    ("space_to_depth", ALL, BITS_ONLY, image, space_to_depth, {"block_size": 2}),
+    ("space_to_batch", ALL, BITS_ONLY, given(image, ints([[0, 0]] * 2)), space_to_batch, {"block": [2, 2]}),
+    ("gather", ALL, BITS_ONLY, given(one, np.array([[2, 0]])), lambda x, i: x[:, i], ALONG),
+    ("gather_nd", ALL, BITS_ONLY, given(one, np.array([[1, 2], [0, 1]])), lambda x, i: x[*i.T], {}),
     ("scatter_nd", ALL, VALUES, lambda t: [*one(t), np.array([[1]]), data(1, 3, 4, dtype=t)], scattered, {}),
     (
         "one_hot",
         ALL,
-        MOVES,
+        BITS_ONLY,
         lambda t: [np.array([0, -1, 2, 3, 2**32]), ints(3), data(dtype=t), data(dtype=t, seed=1)],
         lambda i, _, on, off: np.where(i[:, None] == np.arange(3), on, off),
         ALONG,
     ),
-    ("non_zero", ALL, WRAPS, lambda t: [data(3, 4, dtype="bool").astype(t)], np.argwhere, {}),
+    ("non_zero", ALL, BITS_ONLY, lambda t: [data(3, 4, dtype="bool").astype(t)], np.argwhere, {}),
     ("top_k", NUMBERS, VALUES, given(one, ints(2, "int64")), top_two, {}),
-    ("reduce_sum", NUMBERS, WRAPS, one, lambda x: x.sum(1, x.dtype), OVER),
-    ("reduce_prod", NUMBERS, WRAPS, one, lambda x: x.prod(1, x.dtype), OVER),
+    ("reduce_sum", NUMBERS, BITS_ONLY, one, lambda x: x.sum(1, x.dtype), OVER),
+    ("reduce_prod", NUMBERS, BITS_ONLY, one, lambda x: x.prod(1, x.dtype), OVER),
     ("reduce_mean", NUMBERS, VALUES, one, mean, OVER),
     ("reduce_max", ALL, VALUES, one, lambda x: x.max(1), OVER),
     ("reduce_min", ALL, VALUES, one, lambda x: x.min(1), OVER),
     ("arg_max", NUMBERS, VALUES, one, lambda x: x.argmax(1), ALONG),
     ("arg_min", NUMBERS, VALUES, one, lambda x: x.argmin(1).astype("i4"), ALONG | {"type": Element("int32")}),
-    ("cumsum", NUMBERS, WRAPS, one, lambda x: x.cumsum(1, x.dtype), ALONG),
+    ("cumsum", NUMBERS, BITS_ONLY, one, lambda x: x.cumsum(1, x.dtype), ALONG),
     ("softmax", FLOATS, VALUES, one, softmax, {"axis": 2}),
     ("log_softmax", FLOATS, VALUES, one, lambda x: np.log(softmax(x)), {"axis": 2}),
-    ("matmul", NUMBERS, WRAPS, lambda t: [*one(t), data(4, 5, dtype=t)], np.matmul, {}),
+    ("matmul", NUMBERS, BITS_ONLY, lambda t: [*one(t), data(4, 5, dtype=t)], np.matmul, {}),
     (
         "dense",
         NUMBERS,
-        WRAPS,
+        BITS_ONLY,
         lambda t: [*one(t), Constant(data(5, 4, dtype=t)), Constant(data(5, dtype=t))],
         lambda x, w, b: x @ w.T + b,
         {},

@@ -272,3 +272,18 @@ def test_bfloat16_stays_inside_float32_tensors(build):
     for xnnpack in (False, True):
         (y,) = LiteModel(artifact, xnnpack).run({"arg0": x}).values()
         np.testing.assert_array_equal(y, [-256, -260, 258, -1, 0, np.nan])
+
+
+def test_float64_is_computed_in_float32_with_one_warning(shared_smelt, tmp_path):
+    kind = "tensor<3xf64>"
+    source, artifact = tmp_path / "model.mlir", tmp_path / "model.tflite"
+    source.write_text(f"""func.func @main(%x: {kind}) -> {kind} {{
+      %0 = "nn.exp"(%x) : ({kind}) -> {kind} loc("first")
+      %1 = "nn.atan"(%0) : ({kind}) -> {kind} loc("second")
+      return %1 : {kind}
+    }}""")
+    (warning,) = shared_smelt.compile(source, artifact)["diagnostics"]
+    assert (warning["severity"], warning["location"]) == ("warning", "first")
+    assert "float32" in warning["message"]
+    x = data(3, dtype="float64")
+    check_runs(artifact, {"arg0": x}, {"result0": np.arctan(np.exp(x))})

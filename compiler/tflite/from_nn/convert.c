@@ -4,14 +4,6 @@
 
 #define GOAL "converted to TFLite"
 
-static const char *way_out(Element element)
-{
-    if (element == ELEMENT_F64)
-        return "have the model compute in float32";
-    return element == ELEMENT_U64 ? "have the model compute in int64"
-                                  : "tfl-prepare widens it where that is exact";
-}
-
 static bool check_fit(Context *context, const Op *op)
 {
     const Kernel *kernel = kernel_of(op);
@@ -21,8 +13,8 @@ static bool check_fit(Context *context, const Op *op)
         return refuse(context, op, "its operands are quantized");
     Element element = kernel_element(kernel, op);
     if (!element_in(element, kernel->elements))
-        return refuse(context, op, "TFLite has no kernel for %s; %s", element_info[element].numpy_name,
-                      way_out(element));
+        return refuse(context, op, "TFLite has no kernel for %s%s", element_info[element].numpy_name,
+                      element == ELEMENT_U64 ? "; have the model compute in int64" : "");
     for (int i = 0; i < op->operand_count; i++)
         if (operand_in(kernel->sizes, i) && op->operands[i]->type->element != ELEMENT_I32)
             return refuse(context, op, "its sizes are not int32; run tfl-prepare first");

@@ -54,6 +54,21 @@ static bool compute_in(Builder *b, Op *op, const Kernel *kernel, Element stand_i
     return rewrite_replace_all(b, op, (Values){results, op->result_count});
 }
 
+#define FLOAT64_WARNING \
+    "TFLite has no float64 arithmetic, so it is done in float32, with less precision and range"
+
+/* The one change of type that is not exact. */
+static bool compute_f64_in_f32(Builder *b, Op *op, const Kernel *kernel)
+{
+    Diagnostics *diagnostics = b->context->diagnostics;
+    bool has_warned = false;
+    for (size_t i = 0; i < diagnostics->list.count && !has_warned; i++)
+        has_warned = string_equal(diagnostics->list.items[i].message, FLOAT64_WARNING);
+    if (!has_warned)
+        report_warning(diagnostics, op->source, FLOAT64_WARNING);
+    return compute_in(b, op, kernel, ELEMENT_F32);
+}
+
 static bool rewrite_by(Builder *b, Op *op, Rewrite rewrite)
 {
     Value *result = rewrite ? rewrite(b, op) : NULL;
@@ -66,7 +81,9 @@ static bool change_element(Builder *b, Op *op, const Kernel *kernel)
     if (element_in(own, kernel->emulated))
         return rewrite_by(b, op, kernel->emulate);
     Element stand_in = find_stand_in(own, kernel->usage, kernel->elements | kernel->emulated);
-    return stand_in != own ? compute_in(b, op, kernel, stand_in) : rewrite_decompose(b, op);
+    if (stand_in != own)
+        return compute_in(b, op, kernel, stand_in);
+    return own == ELEMENT_F64 ? compute_f64_in_f32(b, op, kernel) : rewrite_decompose(b, op);
 }
 
 /* The bounds of slices may lie far outside a tensor, so they are clamped before they lose bits. */
@@ -89,16 +106,17 @@ static bool narrow_sizes(Builder *b, Op *op, const Kernel *kernel)
     return changed;
 }
 
-/* The steps of a decomposition would each round to 16 bits, so it is done in 32, unless it is about the bits.
- */
+/* Floats are decomposed as f32, so that the steps do not each round, unless the op is about their bits. */
 static bool decompose(Builder *b, Op *op)
 {
     static const Kernel all_data = {0};
     if (!op->info->decompose || !op->operand_count)
         return false;
-    if (next_wider[op->operands[0]->type->element] == ELEMENT_F32 && !nn_is(op, NN_NEXT_AFTER))
-        return compute_in(b, op, &all_data, ELEMENT_F32);
-    return rewrite_decompose(b, op);
+    const Type *type = op->operands[0]->type;
+    if (!type_is_float(type) || type->element == ELEMENT_F32 || nn_is(op, NN_NEXT_AFTER))
+        return rewrite_decompose(b, op);
+    return type->element == ELEMENT_F64 ? compute_f64_in_f32(b, op, &all_data)
+                                        : compute_in(b, op, &all_data, ELEMENT_F32);
 }
 
 static bool fit_kernel(Builder *b, Op *op)
