@@ -13,7 +13,7 @@
 static bool write_mlir(Context *context, Op *module, const ArtifactSink *sink)
 {
     module_renumber(context, module);
-    write_module(context, module, sink, MLIR_FILE);
+    write_module(context, module, sink, MLIR_FILE, CONSTANTS_AS_RESOURCES);
     return !failed(context);
 }
 

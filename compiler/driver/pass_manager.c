@@ -188,7 +188,7 @@ static void write_dump(Job *job, size_t steps_done)
     op_set_attr(context, job->module, TARGET_ATTR, attr_string(context, job->options.target->name));
     op_set_attr(context, job->module, PIPELINE_ATTR,
                 attr_string(context, pipeline_print(context, &job->pipeline, steps_done)));
-    write_module(context, job->module, &sink, MLIR_FILE);
+    write_module(context, job->module, &sink, MLIR_FILE, CONSTANTS_AS_RESOURCES);
 }
 
 void job_run(Job *job)

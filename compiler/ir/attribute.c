@@ -98,6 +98,12 @@ const Attr *attr_ints(Context *context, Ints values)
     return keep(context, (Attr){.kind = ATTR_INTS, .ints = values});
 }
 
+const Attr *attr_dense_array(Context *context, Element element, Ints values)
+{
+    Ints copy = attr_ints(context, values)->ints;
+    return keep(context, (Attr){.kind = ATTR_INTS, .element = element, .is_dense = true, .ints = copy});
+}
+
 const Attr *attr_array(Context *context, const Attr *const *items, int count)
 {
     int64_t *numbers = NEW_ARRAY(context->arena, int64_t, count);
@@ -214,7 +220,8 @@ bool attr_equal(const Attr *a, const Attr *b)
 {
     if (a == b)
         return true;
-    if (!a || !b || a->kind != b->kind || a->element != b->element || !text_equal(payload(a), payload(b)))
+    if (!a || !b || a->kind != b->kind || a->element != b->element || a->is_dense != b->is_dense ||
+        !text_equal(payload(a), payload(b)))
         return false;
     for (int i = 0; a->kind == ATTR_ARRAY && i < a->array.count; i++)
         if (!attr_equal(a->array.items[i], b->array.items[i]))
@@ -236,7 +243,8 @@ bool attrs_equal(Attrs a, Attrs b)
 static void attr_append_key(Buffer *key, const Attr *attr)
 {
     Text bytes = payload(attr);
-    uint64_t head = (uint64_t)bytes.size << 16 | (uint64_t)attr->kind << 8 | attr->element;
+    uint64_t head = (uint64_t)bytes.size << 16 | (uint64_t)attr->is_dense << 15 | (uint64_t)attr->kind << 8 |
+                    attr->element;
     buffer_append(key, &head, sizeof head);
     buffer_append(key, bytes.data, bytes.size);
     for (int i = 0; attr->kind == ATTR_ARRAY && i < attr->array.count; i++)

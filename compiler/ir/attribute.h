@@ -9,7 +9,7 @@ typedef enum {
     ATTR_INT,
     ATTR_FLOAT,
     ATTR_STRING,
-    ATTR_INTS,  /* [1, 2], and also every empty array */
+    ATTR_INTS,  /* [1, 2] or array<i64: 1, 2>, and also every empty array */
     ATTR_ARRAY, /* any other array */
     ATTR_DICTIONARY,
     ATTR_TYPE,
@@ -56,7 +56,8 @@ int64_t ints_at(Ints ints, int index, int64_t otherwise);
 
 struct Attr {
     AttrKind kind;
-    Element element; /* the type of an int or a float; the value of an ATTR_ELEMENT */
+    Element element; /* the type of an int, a float or a dense array; the value of an ATTR_ELEMENT */
+    bool is_dense;   /* an ATTR_INTS that is written array<i64: 1, 2> */
     union {
         int64_t integer; /* also of a bool */
         double real;
@@ -82,6 +83,7 @@ const Attr *attr_typed_float(Context *context, Element element, double value);
 const Attr *attr_string(Context *context, const char *value);
 const Attr *attr_bytes(Context *context, Text value);
 const Attr *attr_ints(Context *context, Ints values);
+const Attr *attr_dense_array(Context *context, Element element, Ints values);  /* of integers or bools */
 const Attr *attr_array(Context *context, const Attr *const *items, int count); /* ATTR_INTS where it can be */
 const Attr *attr_dictionary(Context *context, Attrs entries);
 const Attr *attr_type(Context *context, const Type *type);

@@ -246,6 +246,24 @@ static const Attr *parse_array(Parser *p)
     return attr_array(p->context, items.items, (int)items.count);
 }
 
+/* After "array": <i64: 1, 2>. NULL, with the cursor anywhere, for an array of floats. */
+static const Attr *parse_dense_array(Parser *p)
+{
+    scan_expect(p, "<");
+    Element element = element_named(scan_identifier(p));
+    if (element != ELEMENT_BOOL && !element_info[element].is_integer)
+        return NULL;
+    VECTOR(int64_t) items = {0};
+    for (bool more = scan_accept(p, ":"); more; more = scan_accept(p, ",")) {
+        Scalar scalar;
+        Tensor item = scalar_tensor(&scalar, element);
+        read_element(p, scan_number(p), &item, 0);
+        PUSH(p->context->arena, items, tensor_get_integer(&item, 0));
+    }
+    scan_expect(p, ">");
+    return attr_dense_array(p->context, element, (Ints){items.items, (int)items.count});
+}
+
 /* Only a generic func.func has one, and its body says the same. */
 static const Attr *parse_function_type(Parser *p)
 {
@@ -273,6 +291,9 @@ static const Attr *parse_word_attribute(Parser *p)
     if (element_named(word) != ELEMENT_OPAQUE)
         return attr_element(context, element_named(word));
     bool has_body = word.size && p->next < p->end && *p->next == '<';
+    const Attr *array = text_is(word, "array") ? parse_dense_array(p) : NULL;
+    if (array || failed(context))
+        return array ? array : attr_unit(context);
     p->next = word.data;
     if (text_is(word, "tensor") || text_is(word, "complex") || text_is(word, "none") || scan_peek(p) == '!')
         return attr_type(context, parse_type(p));

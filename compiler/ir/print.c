@@ -6,8 +6,10 @@ enum { MAX_NAME_LENGTH = 60, FLUSH_BYTES = 256 * 1024 };
 typedef struct {
     Context *context;
     Buffer *out;
-    const char *source; /* of the op being printed; it names its constants */
-    bool collects;
+    const char *source;       /* of the op being printed; it names its constants */
+    const ArtifactSink *sink; /* with `file`, where the text is streamed to; may be NULL */
+    const char *file;
+    ConstantStyle style;
     VECTOR(const Constant *) resources;
     Map collected;
 } Printer;
@@ -70,14 +72,58 @@ static const char *inline_text(Context *context, Constant *constant)
     return constant->text;
 }
 
+static void flush(Printer *p)
+{
+    if (keep_going(p->context))
+        p->sink->write(p->sink->user, p->file, p->out->data, p->out->size);
+    p->out->size = 0;
+}
+
+static void stream_hex(Printer *p, const Constant *constant)
+{
+    OpenConstant open = constant_open(p->context, constant);
+    const unsigned char *bytes = open.tensor.data;
+    for (size_t left = type_bytes(constant->type); left && !failed(p->context);) {
+        size_t size = left < FLUSH_BYTES ? left : FLUSH_BYTES;
+        char *digits = buffer_reserve(p->out, 2 * size);
+        for (size_t i = 0; i < size; i++, bytes++) {
+            digits[2 * i] = "0123456789ABCDEF"[*bytes >> 4];
+            digits[2 * i + 1] = "0123456789ABCDEF"[*bytes & 15];
+        }
+        p->out->size += 2 * size;
+        left -= size;
+        if (p->out->size >= FLUSH_BYTES)
+            flush(p);
+    }
+    constant_close(p->context, &open);
+}
+
+/* Bools are spelt out, as MLIR's releases disagree on whether their hex is packed. */
+static void stream_in_place(Printer *p, const Constant *constant)
+{
+    if (constant->type->element == ELEMENT_BOOL) {
+        OpenConstant open = constant_open(p->context, constant);
+        if (!failed(p->context))
+            print_elements(p->out, constant->type, 0, open.tensor.data);
+        constant_close(p->context, &open);
+    } else {
+        PUT(p, "\"0x");
+        stream_hex(p, constant);
+        PUT(p, "\"");
+    }
+}
+
 static void print_constant(Printer *p, Constant *constant)
 {
-    if (is_resource(constant)) {
+    if (is_resource(constant) && p->style == CONSTANTS_IN_PLACE) {
+        PUT(p, "dense<");
+        stream_in_place(p, constant);
+    } else if (is_resource(constant)) {
         if (!constant->name)
             constant->name = unique_resource_name(p->context, p->source);
         PUT(p, "dense_resource<");
         print_name(p->out, constant->name);
-        if (p->collects && !constant->is_elided && !map_get(&p->collected, text_of(constant->name))) {
+        if (p->sink && !constant->is_elided && !map_get(&p->collected, text_of(constant->name))) {
             *map_slot(p->context->arena, &p->collected, text_of(constant->name)) = constant;
             PUSH(p->context->arena, p->resources, constant);
         }
@@ -104,6 +150,22 @@ static void print_scalar(Printer *p, const Attr *attr)
     }
 }
 
+static void print_ints(Printer *p, const Attr *attr)
+{
+    if (attr->is_dense)
+        buffer_format(p->out, "array<%s%s", element_info[attr->element].name, attr->ints.count ? ": " : "");
+    else
+        PUT(p, "[");
+    for (int i = 0; i < attr->ints.count; i++) {
+        put(p, i ? ", " : "");
+        if (attr->is_dense && attr->element == ELEMENT_BOOL)
+            put(p, attr->ints.items[i] ? "true" : "false");
+        else
+            buffer_append_integer(p->out, attr->ints.items[i]);
+    }
+    put(p, attr->is_dense ? ">" : "]");
+}
+
 static void print_dictionary(Printer *p, const char *before, Attrs attrs);
 
 static void print_attr(Printer *p, const Attr *attr)
@@ -121,14 +183,13 @@ static void print_attr(Printer *p, const Attr *attr)
         print_quoted(p->out, attr->text);
         break;
     case ATTR_INTS:
+        print_ints(p, attr);
+        break;
     case ATTR_ARRAY:
         PUT(p, "[");
-        for (int i = 0; i < (attr->kind == ATTR_INTS ? attr->ints.count : attr->array.count); i++) {
+        for (int i = 0; i < attr->array.count; i++) {
             put(p, i ? ", " : "");
-            if (attr->kind == ATTR_INTS)
-                buffer_append_integer(p->out, attr->ints.items[i]);
-            else
-                print_attr(p, attr->array.items[i]);
+            print_attr(p, attr->array.items[i]);
         }
         PUT(p, "]");
         break;
@@ -325,48 +386,28 @@ void print_module(Context *context, const Op *module, Buffer *out)
     print_op(&(Printer){.context = context, .out = out, .source = ""}, module, 0);
 }
 
-static void flush(Printer *p, const ArtifactSink *sink, const char *file)
-{
-    if (keep_going(p->context))
-        sink->write(sink->user, file, p->out->data, p->out->size);
-    p->out->size = 0;
-}
-
 /* A blob is its alignment, as 32 bits, and then its data. */
-static void write_resource(Printer *p, const Constant *constant, const ArtifactSink *sink, const char *file)
+static void write_resource(Printer *p, const Constant *constant)
 {
     PUT(p, "      ");
     print_name(p->out, constant->name);
     PUT(p, ": \"0x10000000");
-    OpenConstant open = constant_open(p->context, constant);
-    const unsigned char *bytes = open.tensor.data;
-    for (size_t left = type_bytes(constant->type); left && !failed(p->context);) {
-        size_t size = left < FLUSH_BYTES ? left : FLUSH_BYTES;
-        char *digits = buffer_reserve(p->out, 2 * size);
-        for (size_t i = 0; i < size; i++, bytes++) {
-            digits[2 * i] = "0123456789ABCDEF"[*bytes >> 4];
-            digits[2 * i + 1] = "0123456789ABCDEF"[*bytes & 15];
-        }
-        p->out->size += 2 * size;
-        left -= size;
-        if (p->out->size >= FLUSH_BYTES)
-            flush(p, sink, file);
-    }
-    constant_close(p->context, &open);
+    stream_hex(p, constant);
     PUT(p, "\"");
 }
 
-void write_module(Context *context, const Op *module, const ArtifactSink *sink, const char *file)
+void write_module(Context *context, const Op *module, const ArtifactSink *sink, const char *file,
+                  ConstantStyle style)
 {
     Buffer out = {.arena = context->arena};
-    Printer p = {.context = context, .out = &out, .source = "", .collects = true};
+    Printer p = {.context = context, .out = &out, .source = "", .sink = sink, .file = file, .style = style};
     print_op(&p, module, 0);
     for (size_t i = 0; i < p.resources.count; i++) {
         put(&p, i ? ",\n" : "\n{-#\n  dialect_resources: {\n    builtin: {\n");
-        write_resource(&p, p.resources.items[i], sink, file);
+        write_resource(&p, p.resources.items[i]);
     }
     put(&p, p.resources.count ? "\n    }\n  }\n#-}\n" : "");
-    flush(&p, sink, file);
+    flush(&p);
 }
 
 static void renumber_values(Values values, uint32_t *next)

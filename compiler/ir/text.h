@@ -5,8 +5,14 @@
 
 /* Appends the module, with large constants by name only. */
 void print_module(Context *context, const Op *module, Buffer *out);
-/* Streams the module, and after it the data of its large constants, into one file. */
-void write_module(Context *context, const Op *module, const ArtifactSink *sink, const char *file);
+
+/* Where the data of large constants goes: after the module, or for consumers that know no dense_resource,
+ * into each op as dense<"0x...">. */
+typedef enum { CONSTANTS_AS_RESOURCES, CONSTANTS_IN_PLACE } ConstantStyle;
+
+/* Streams the module, with all its data, into one file. */
+void write_module(Context *context, const Op *module, const ArtifactSink *sink, const char *file,
+                  ConstantStyle style);
 /* Numbers the values and names the constants afresh, so that the text shows nothing of the module's past. */
 void module_renumber(Context *context, Op *module);
 
