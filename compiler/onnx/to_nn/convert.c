@@ -69,6 +69,11 @@ static Value *lowered(const Map *values, Value *value)
     return mapped ? mapped : value;
 }
 
+Value *onnx_captured(const Node *node, Value *value)
+{
+    return lowered(node->values, value);
+}
+
 /* Gives the op's results, or NULL. */
 static Value **lower_op(Builder *b, const Op *op, Map *values, int depth)
 {

@@ -153,7 +153,8 @@ Value *onnx_trilu(Builder *b, const Node *node)
     return nn_zero_unless(b, nn_binary(b, test, nn_cast(b, diagonals, k->type->element), k), x);
 }
 
-Value *onnx_reverse_within(Builder *b, Value *x, Value *lengths)
+/* x[batch, time, ...] with the first lengths[batch] steps of each row reversed. */
+static Value *reverse_within(Builder *b, Value *x, Value *lengths)
 {
     Value *steps = nn_count_up(b, x, 1);
     Value *column = nn_expand_dims(b, nn_cast(b, lengths, ELEMENT_I32), INTS(1));
@@ -168,6 +169,6 @@ Value *onnx_reverse_sequence(Builder *b, const Node *node)
     int64_t batch = node_int(node, "batch_axis", 1);
     if ((batch != 0 && batch != 1) || op_int(node->op, "time_axis") != 1 - batch)
         return node_refuse(node, "its batch and time axes must be 0 and 1");
-    return nn_move_axis(
-        b, onnx_reverse_within(b, nn_move_axis(b, node->inputs[0], batch, 0), node->inputs[1]), 0, batch);
+    return nn_move_axis(b, reverse_within(b, nn_move_axis(b, node->inputs[0], batch, 0), node->inputs[1]), 0,
+                        batch);
 }

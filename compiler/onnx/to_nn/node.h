@@ -14,6 +14,7 @@ enum { ANY_VALUES = 1 << 16 };
 /* Variants. Others are an NnOp. */
 enum { REDUCE_L1 = NN_OP_COUNT, REDUCE_L2, REDUCE_LOG_SUM, REDUCE_LOG_SUM_EXP, REDUCE_SUM_SQUARE };
 enum { NORMALIZE_LAYER, NORMALIZE_RMS };
+enum { CELL_RNN, CELL_GRU, CELL_LSTM };
 enum { RESIZE_OP, UPSAMPLE_OP };
 
 #define ONNX_OP(name, least, most, results, lowering, variant) Value *lowering(Builder *b, const Node *node);
@@ -25,6 +26,9 @@ int64_t onnx_opset(const Node *node);
 
 /* Lowers a copy of one of the node's regions on those arguments, and gives what it yields. */
 bool onnx_lower_region(Builder *b, const Node *node, int region, Values arguments, Values *yielded);
+
+/* What a value that the node's regions capture has become. */
+Value *onnx_captured(const Node *node, Value *value);
 
 /* The attribute `axis`, counted from the front. */
 int onnx_axis(Builder *b, const Node *node, int64_t otherwise, int rank);
@@ -62,17 +66,21 @@ Value *onnx_convolve(Builder *b, const Node *node, Value *x, Value *filter, Valu
 Value *onnx_scaled_elu(Builder *b, Value *x, double alpha);
 /* The axes before `axis` as rows, and the others as columns. */
 Value *onnx_to_matrix(Builder *b, Value *x, int axis);
-/* x[batch, time, ...] with the first lengths[batch] steps of each row reversed. */
-Value *onnx_reverse_within(Builder *b, Value *x, Value *lengths);
 /* As numpy's matmul, so a vector is allowed on either side. */
 Value *onnx_multiply_matrices(Builder *b, Value *left, Value *right);
 
 /* Values that nn has no type for stand in ops of these names until their users are lowered. */
 #define ONNX_NARROW "onnx.Narrow" /* (widened integers) */
+#define ONNX_LIST "onnx.List"     /* (tensors...): a sequence of known length */
+#define ONNX_STACK "onnx.Stack"   /* (x): a sequence of x's slices along its first axis */
 Value *onnx_stand_in(Builder *b, const char *name, Values operands, Attrs attributes, const Type *type);
 const Op *onnx_stands_in(const Value *value, const char *name); /* that op, or NULL */
 Value *onnx_narrow(Builder *b, Value *x, int bits);             /* x itself for 0 bits */
 /* Narrow integers widened, and any other value as it is. `bits` may be NULL. */
 Value *onnx_widen(Value *x, int *bits);
+Value *onnx_sequence_of(Builder *b, Values tensors);
+bool onnx_is_sequence(const Value *value);
+/* A sequence with x's slices along its first axis added to its end. NULL once it has refused. */
+Value *onnx_sequence_extend(Builder *b, const Node *node, Value *sequence, Value *x);
 /* Refuses the op unless the value is a ranked tensor that nn computes with. */
 bool onnx_needs_tensor(const Node *node, const Value *value);
