@@ -24,7 +24,8 @@ static bool try_first_round(Builder *b, Plan *plan)
     plan->trial = op_create(context, &nn_ops[NN_WHILE], b->source, NO_VALUES, NO_ATTRS, NULL, 0, 1);
     op_insert(context, plan->trial, b->block, b->before);
     Builder inner = builder_at_end(context, plan->trial->regions[0], b->source);
-    plan->first.index = block_add_argument(context, inner.block, type_tensor(context, ELEMENT_I32, SCALAR_SHAPE));
+    plan->first.index =
+        block_add_argument(context, inner.block, type_tensor(context, ELEMENT_I32, SCALAR_SHAPE));
     plan->first.state = plan->loop->state;
     return plan->loop->build_round(&inner, &plan->first, plan->loop->user) && keep_going(context);
 }
@@ -47,14 +48,16 @@ static Value *sizes_before_loop(Builder *b, const Plan *plan, Value *item)
     return mixed_vector(b, &sizes);
 }
 
-/* One that has to grow starts with no elements, so it can take on whatever sizes the items turn out to have. */
+/* One that has to grow starts with no elements, so it can take on whatever sizes the items turn out to have.
+ */
 static Value *first_stack(Builder *b, Plan *plan, int index)
 {
     Value *item = plan->first.items.items[index];
     Value *sizes = plan->has_condition ? NULL : sizes_before_loop(b, plan, item);
     plan->is_preallocated[index] = sizes != NULL;
     if (sizes)
-        return nn_fill(b, item->type->element, nn_concat(b, VALUES(nn_to_size(b, plan->loop->count), sizes), 0), 0);
+        return nn_fill(b, item->type->element,
+                       nn_concat(b, VALUES(nn_to_size(b, plan->loop->count), sizes), 0), 0);
     Shape empty = SHAPE(0);
     for (int axis = 0; axis < value_rank(item); axis++)
         shape_append(&empty, type_dim(item->type, axis) == DYNAMIC ? 0 : type_dim(item->type, axis));
@@ -65,7 +68,8 @@ static Value *add_to_stack(Builder *b, Value *stack, bool is_preallocated, Value
 {
     Value *row = nn_expand_dims(b, item, INTS(0)), *place = nn_to_size(b, index);
     if (is_preallocated)
-        return nn_op(b, NN_UPDATE_SLICE, VALUES(stack, row, nn_pad(b, place, INTS(0, value_rank(item)), 0)), NO_ATTRS);
+        return nn_op(b, NN_UPDATE_SLICE, VALUES(stack, row, nn_pad(b, place, INTS(0, value_rank(item)), 0)),
+                     NO_ATTRS);
     if (!type_is_static(item->type))
         stack = nn_reshape_to(b, stack, VALUES(place, nn_shape(b, item)));
     return nn_concat(b, VALUES(stack, row), 0);
@@ -83,7 +87,8 @@ static bool build_step(Builder *b, void *user, Values carried, Value **next)
     for (int i = 0; i < state_count; i++)
         next[1 + i] = round.state.items[i];
     for (int i = 0; i < round.items.count; i++)
-        next[stacks + i] = add_to_stack(b, carried.items[stacks + i], plan->is_preallocated[i], carried.items[0], round.items.items[i]);
+        next[stacks + i] = add_to_stack(b, carried.items[stacks + i], plan->is_preallocated[i],
+                                        carried.items[0], round.items.items[i]);
     if (plan->has_condition)
         next[carried.count - 1] = round.condition ? round.condition : nn_scalar(b, ELEMENT_BOOL, 1);
     return !plan->lacks_condition;

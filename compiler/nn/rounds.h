@@ -24,4 +24,3 @@ typedef struct {
 
 /* Gives the final state, and then each item stacked along a new first axis. */
 bool nn_build_loop(Builder *b, const Loop *loop, Values *results);
-

@@ -74,8 +74,9 @@ Value *onnx_if(Builder *b, const Node *node)
     Op *op = nn_if(b, condition, node->op->result_count, build_branch, &branches);
     if (!branches.squeezes)
         return op ? give(node, op_results(op)) : NULL;
-    report_warning(b->context->diagnostics, b->source,
-                   "this If squeezes an axis only when its unknown size is 1; the artifact needs that size to be 1, "
-                   "and --input-shape can say otherwise");
+    report_warning(
+        b->context->diagnostics, b->source,
+        "this If squeezes an axis only when its unknown size is 1; the artifact needs that size to be 1, "
+        "and --input-shape can say otherwise");
     return take_branch(b, node, THEN);
 }
