@@ -27,4 +27,9 @@ Op *free_op_permuted(Builder *b, const Op *op, const Shape *permutation, Value *
 bool choose_layouts(Context *context, Block *block);
 
 /* patterns.c */
-extern const Patterns layout_patterns, shuffle_patterns;
+extern const Patterns layout_patterns;
+/* Reshapes x to sizes whose unknown ones are x's own, in their order. */
+Value *regroup(Builder *b, Value *x, const Shape *sizes);
+
+/* reshapes.c */
+extern const Patterns reshape_patterns;

@@ -89,8 +89,7 @@ static bool carry_order(Context *context, Value *from, Value *to, const Shape *o
     return true;
 }
 
-/* Reshapes x to sizes whose unknown ones are x's own, in their order. */
-static Value *regroup(Builder *b, Value *x, const Shape *sizes)
+Value *regroup(Builder *b, Value *x, const Shape *sizes)
 {
     Value *parts[MAX_RANK];
     for (int i = 0, axis = 0; i < sizes->rank; i++) {
@@ -134,37 +133,6 @@ static bool hoist_to_transpose(Builder *b, Op *op)
     if (!carry_order(b->context, view->results[0], view->operands[0], &order, &carried))
         return rewrite_decline("it takes apart axes that the view has split");
     return rewrite_replace(b, op, regroup(b, transpose_merged(b, view->operands[0], &carried), &sizes));
-}
-
-/* Splitting one axis, permuting its parts and joining them again is a gather along it, which is a free op. */
-static bool shuffle_to_gather(Builder *b, Op *op)
-{
-    Op *transpose = sole_producer(op->operands[0], NN_TRANSPOSE);
-    Op *split = transpose ? sole_producer(transpose->operands[0], NN_RESHAPE) : NULL;
-    if (!split || value_rank(split->operands[0]) < 3 ||
-        !same_sizes(b->context, split->operands[0], op->results[0]))
-        return false;
-    Value *x = split->operands[0], *parts = split->results[0];
-    Shape permutation = permutation_of(transpose);
-    int first = 0, end = permutation.rank;
-    while (first < end && permutation.dims[first] == first)
-        first++;
-    while (first < end && permutation.dims[end - 1] == end - 1)
-        end--;
-    int64_t size = shape_product(&parts->type->shape, first, end);
-    if (first == end || value_rank(x) != permutation.rank - (end - first) + 1 || size <= 0 ||
-        size > UINT16_MAX || type_dim(x->type, first) != size)
-        return false;
-    for (int axis = 0; axis < first; axis++)
-        if (!same_size(b->context, x, axis, parts, axis))
-            return false;
-    Shape order = SCALAR_SHAPE;
-    for (int axis = first; axis < end; axis++)
-        shape_append(&order, permutation.dims[axis] - first);
-    Value *indices = nn_iota(b, nn_scalar(b, ELEMENT_I32, (double)size), ELEMENT_I32);
-    indices = nn_reshape(b, indices, (Ints){parts->type->shape.dims + first, end - first});
-    indices = nn_reshape(b, nn_transpose(b, indices, ints_of_shape(&order)), INTS(size));
-    return rewrite_replace(b, op, nn_gather(b, x, indices, first));
 }
 
 /* Weights, or weights that are dequantized with scales that do not vary along the axis. */
@@ -233,7 +201,24 @@ static bool sink_view_past_quantization(Builder *b, Op *op)
     return rewrite_replace(b, op, nn_op_like(b, view, (Values){operands, view->operand_count}));
 }
 
+/* What a shuffle leaves behind a convolution is just another order of its filters. */
+static bool gather_into_filter(Builder *b, Op *op)
+{
+    const Op *conv = sole_producer(op->operands[0], NN_CONV);
+    Value *indices = op->operands[1];
+    if (!conv || !free_op_rank(op) || op_int(conv, "groups") != 1 ||
+        op_int(op, "axis") != value_rank(op->results[0]) - 1 ||
+        type_dim(indices->type, 0) != type_dim(conv->results[0]->type, -1) ||
+        !is_constant(b->context, indices) || !is_constant(b->context, conv->operands[CONV_FILTER]) ||
+        !is_constant(b->context, conv->operands[CONV_BIAS]))
+        return false;
+    Value *filter = nn_gather(b, conv->operands[CONV_FILTER], indices, 0);
+    Value *bias = nn_gather(b, conv->operands[CONV_BIAS], indices, 0);
+    return rewrite_replace(b, op, nn_op_like(b, conv, VALUES(conv->operands[CONV_INPUT], filter, bias)));
+}
+
 static const Pattern patterns[] = {
+    {"gather-into-filter", ROOT(NN_GATHER), gather_into_filter},
     {"merge-transposes", ROOT(NN_TRANSPOSE), merge_transposes},
     {"shape-of-transpose", ROOT(NN_SHAPE), shape_of_transpose},
     {"transpose-into-dense", ROOT(NN_DENSE), transpose_into_weights},
@@ -244,6 +229,4 @@ static const Pattern patterns[] = {
     {"hoist-transpose-above-view", ROOT(NN_TRANSPOSE), hoist_to_transpose},
 };
 
-static const Pattern shuffles[] = {{"shuffle-to-gather", ROOT(NN_RESHAPE), shuffle_to_gather}};
-
-const Patterns layout_patterns = PATTERNS(patterns), shuffle_patterns = PATTERNS(shuffles);
+const Patterns layout_patterns = PATTERNS(patterns);

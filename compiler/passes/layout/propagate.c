@@ -20,7 +20,7 @@ static void run(const PassContext *pass, Op *function)
     bool changed = has_transpose(function);
     /* Before the other patterns, which would merge a shuffle's transpose with its neighbours. */
     if (changed)
-        rewrite_until_stable(context, function, shuffle_patterns);
+        rewrite_until_stable(context, function, reshape_patterns);
     for (int round = 0; changed && keep_going(context); round++) {
         rewrite_until_stable(context, function, layout_patterns);
         changed = false;
