@@ -13,6 +13,7 @@ build "$SMELT_BUILD_DIR" -DSMELT_TESTS=ON
 if (($# == 0)); then
     step "Unit tests"
     ctest --test-dir "$SMELT_BUILD_DIR" --parallel "$(nproc)" --output-on-failure --no-tests=error
+    set -- --numprocesses auto --maxprocesses 8 --dist worksteal
 fi
 step "Python tests (the first run of the sweep spends a few minutes in TensorFlow)"
 python -m pytest --quiet "$@"

@@ -218,9 +218,9 @@ static void print_ir_up_to_failure(const Invocation *invocation)
     smelt_value_free(trace);
 }
 
-static void print_pipeline(const Invocation *invocation)
+static void print_pipeline(const Invocation *invocation, const SmeltValue *report)
 {
-    const char *pipeline = text_of(smelt_job_report(invocation->job), "pipeline");
+    const char *pipeline = text_of(report, "pipeline");
     bool taken = invocation->json || is_standard_output(arguments_value(invocation, FLAG_OUTPUT));
     terminal_clear_progress();
     fprintf(taken ? stderr : stdout, "%s\n", pipeline);
@@ -290,7 +290,7 @@ static SmeltStatus compile(Invocation *invocation, const char *target)
 
     const SmeltValue *report = smelt_job_report(invocation->job);
     if (arguments_value(invocation, FLAG_PRINT_PIPELINE) && (!status || *text_of(report, "pipeline")))
-        print_pipeline(invocation);
+        print_pipeline(invocation, report);
     if (status) {
         if (prints_ir(invocation) && has_error(report))
             print_ir_up_to_failure(invocation);

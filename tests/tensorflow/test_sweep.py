@@ -1,5 +1,6 @@
 """Compiles every row of tables/ and compares LiteRT's outputs with TensorFlow's."""
 
+import fcntl
 import multiprocessing
 import subprocess
 import sys
@@ -9,10 +10,17 @@ import pytest
 
 from tests.support.cases import Case
 from tests.support.paths import ROOT
-from tests.tensorflow.table import read_rows
+from tests.tensorflow.table import CASES, read_rows
 
 ROWS = read_rows()
 TIMEOUT_SECONDS = 60
+# Rows beyond smelt's limits, and the op that the refusal must name.
+REFUSED = {
+    "math_complex_abs": "tf.ComplexAbs",
+    "math_complex_angle": "tf.Angle",
+    "math_complex_imag": "tf.Imag",
+    "math_complex_real": "tf.Real",
+}
 
 pytestmark = pytest.mark.skipif(
     not find_spec("tensorflow"), reason="TensorFlow has no release for this Python"
@@ -23,9 +31,12 @@ pytestmark = pytest.mark.skipif(
 def _generate_selected_rows(request):
     """TensorFlow starts once, and only if a case is missing."""
     selected = [item.callspec.params["row"] for item in request.session.items if item.path == request.path]
-    missing = [row.name for row in selected if not row.is_generated()]
-    if missing:
-        subprocess.run([sys.executable, "-m", "tests.tensorflow.generate", *missing], cwd=ROOT)
+    CASES.mkdir(parents=True, exist_ok=True)
+    with (CASES / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # parallel workers wait for the first
+        missing = [row.name for row in selected if not row.is_generated()]
+        if missing:
+            subprocess.run([sys.executable, "-m", "tests.tensorflow.generate", *missing], cwd=ROOT)
 
 
 def check_and_report(case, artifact, pipe):
@@ -57,6 +68,9 @@ def find_fault(case, artifact):
 def test_row(row, shared_smelt, tmp_path):
     assert row.is_generated(), "TensorFlow could not build the row; the first row's captured output says why"
     case, artifact = Case(row.folder), tmp_path / "model.tflite"
+    if row.name in REFUSED:
+        assert REFUSED[row.name] in shared_smelt("compile", case.model, "-o", artifact, status=1).stderr
+        return
     done = shared_smelt("compile", case.model, "-o", artifact, status=None)
     fault = f"exit {done.returncode}: {done.stderr}" if done.returncode else find_fault(case, artifact)
     if fault:
