@@ -56,18 +56,25 @@ class RandomGraph:
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.lines: list[str] = []
-        sizes = [self.random.randint(1, 3) for _ in range(self.random.randint(1, 3))]
+        sizes = self.input_sizes()
         batches = self.random.choice([(2, 3), (1, 3), (2, 2), (1, 1)])
         self.input = Value("%x", [self.draw([batch, *sizes]) for batch in batches])
         self.values = [self.input]
-        moves = [self.unary, self.binary, self.view, self.transpose, self.reduce, self.cut, self.pad]
-        moves += [self.layer, self.with_constant, self.join] + [self.view, self.layer, self.with_constant] * 2
+        moves = self.moves()
         for _ in range(steps):
             x = self.values[-1] if self.random.random() < 0.9 else self.random.choice(self.values)
             y = self.random.choice(moves)(x)
             if y and all(a.ndim <= 5 and 0 < a.size < MOST_ELEMENTS and abs(a).max() < 50 for a in y.arrays):
                 self.values.append(y)
         self.outputs = [self.values[-1], self.op("tanh", np.tanh, [self.random.choice(self.values)])]
+
+    def input_sizes(self) -> list[int]:
+        return [self.random.randint(1, 3) for _ in range(self.random.randint(1, 3))]
+
+    def moves(self) -> Sequence[Callable[[Value], Value | None]]:
+        moves = [self.unary, self.binary, self.view, self.transpose, self.reduce, self.cut, self.pad]
+        moves += [self.layer, self.with_constant, self.join] + [self.view, self.layer, self.with_constant] * 2
+        return moves
 
     def text(self, name: str) -> str:
         types = ", ".join(value.type for value in self.outputs)
