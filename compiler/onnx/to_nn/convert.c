@@ -74,14 +74,12 @@ Value *onnx_captured(const Node *node, Value *value)
     return lowered(node->values, value);
 }
 
-/* Gives the op's results, or NULL. */
+/* Gives the op's results, or NULL. One in a subgraph that has no row is refused by refuse_nested_ops. */
 static Value **lower_op(Builder *b, const Op *op, Map *values, int depth)
 {
     const Row *row = find_row(op);
-    if (!row) {
-        refuse(b->context, op, "%s", find_obstacle(op));
+    if (!row)
         return NULL;
-    }
     Arena *arena = b->context->arena;
     Value **inputs = NEW_ARRAY(arena, Value *, op->operand_count + row->max_inputs + 2);
     Value **results = NEW_ARRAY(arena, Value *, op->result_count + row->max_results + 2);
@@ -105,14 +103,6 @@ static Value **lower_op(Builder *b, const Op *op, Map *values, int depth)
     return results;
 }
 
-/* After a refusal, the ops that are left can still be checked by name. */
-static void refuse_unknown_ops(Context *context, const Op *first)
-{
-    for (const Op *op = first; op && op->next; op = op->next)
-        if (!find_row(op))
-            refuse(context, op, "%s", find_obstacle(op));
-}
-
 bool onnx_lower_region(Builder *b, const Node *node, int region, Values arguments, Values *yielded)
 {
     Arena *arena = b->context->arena;
@@ -130,10 +120,8 @@ bool onnx_lower_region(Builder *b, const Node *node, int region, Values argument
     for (const Op *op = block->first; op != block->last; op = op->next) {
         inner.source = op->source;
         Value **results = keep_going(b->context) ? lower_op(&inner, op, values, node->depth + 1) : NULL;
-        if (!results) {
-            refuse_unknown_ops(b->context, op->next);
+        if (!results)
             return false;
-        }
         for (int i = 0; i < op->result_count; i++)
             *map_slot_pointer(arena, values, op->results[i]) = results[i];
     }
@@ -144,9 +132,19 @@ bool onnx_lower_region(Builder *b, const Node *node, int region, Values argument
     return true;
 }
 
+static bool holds_unknown_op(const Op *holder)
+{
+    FOR_EACH_NESTED_OP(op, holder)
+        if (op->next && !find_row(op))
+            return true;
+    return false;
+}
+
 static bool lower(Builder *b, Op *op, Value **results)
 {
     Value **made = lower_op(b, op, NULL, 0);
+    if (!made && op->region_count && holds_unknown_op(op))
+        return refuse(b->context, op, "its subgraph holds an op that is not supported");
     for (int i = 0; made && i < op->result_count; i++)
         results[i] = made[i];
     return made != NULL;
@@ -155,6 +153,14 @@ static bool lower(Builder *b, Op *op, Value **results)
 static Lowering find_lowering(const Op *op)
 {
     return find_row(op) ? lower : NULL;
+}
+
+/* The subgraphs that are left belong to ops that could not be lowered. */
+static void refuse_nested_ops(Context *context, Op *module)
+{
+    FOR_EACH_NESTED_OP(op, module)
+        if (op_in_dialect(op->block->parent, "onnx") && op->next && !find_row(op))
+            refuse(context, op, "%s", find_obstacle(op));
 }
 
 static void warn_of_new_opset(Context *context, Op *module)
@@ -184,7 +190,13 @@ static void run(const PassContext *pass, Op *module)
     static const Conversion conversion = {
         .dialect = "onnx", .goal = "converted", .find = find_lowering, .obstacle = find_obstacle};
     warn_of_new_opset(pass->context, module);
-    convert_module(pass->context, module, &conversion);
+    erase_dead_ops(pass->context, module);
+    convert_block(pass->context, op_body(module), &conversion);
+    refuse_nested_ops(pass->context, module);
+    report_refusals(pass->context, conversion.goal);
+    if (failed(pass->context))
+        return;
+    erase_dead_ops(pass->context, module);
     FOR_EACH_FUNCTION(function, module) {
         check_interface(pass->context, function, INPUTS);
         check_interface(pass->context, function, OUTPUTS);
