@@ -196,15 +196,14 @@ static Value *positions_of(Builder *b, const Sampling *sampling)
     Value *positions = divides ? nn_div(b, cells, sampling->scale) : nn_mul(b, cells, sampling->step);
     if (sampling->shift)
         positions = nn_sub(b, positions, nn_mul(b, sampling->shift, sampling->step));
-    if (coordinates == COORDINATES_HALF_PIXEL_SYMMETRIC && sampling->scale) {
-        Value *covered = nn_div(b, sampling->output, nn_mul(b, sampling->scale, sampling->input));
-        Value *centre = nn_mul_number(b, sampling->input, 0.5);
-        positions = nn_add(b, positions, nn_mul(b, centre, nn_number_binary(b, NN_SUB, 1, covered)));
-    }
     if (!from_corner)
         positions = nn_add_number(b, positions, -0.5);
     if (coordinates == COORDINATES_PYTORCH_HALF_PIXEL)
         return zero_unless(b, nn_binary_number(b, NN_GREATER, sampling->output, 1), positions);
+    if (coordinates == COORDINATES_HALF_PIXEL_SYMMETRIC && sampling->scale) {
+        Value *uncovered = nn_sub(b, sampling->input, nn_mul(b, sampling->output, sampling->step));
+        return nn_add(b, positions, nn_mul_number(b, uncovered, 0.5));
+    }
     return positions;
 }
 

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 from tests.support.litert import LiteModel
-from tests.support.onnx_models import Example, Input, check, floats, image, node, parse, run_in_onnxruntime, save
+from tests.support.onnx_models import (
+    Example,
+    Input,
+    check,
+    floats,
+    image,
+    node,
+    parse,
+    run_in_onnxruntime,
+    save,
+)
 
 SHORT, LONG = floats(2, 3), floats(5, 3)
 
@@ -17,26 +27,33 @@ GRAPHS = {
                     r = If(b) <then_branch = tt () => (float[m, 3] s) { s = Neg(e) },
                                else_branch = tf () => (float[m, 3] s) { s = Identity(x) }> }>
         }""",
-        [SHORT, True, [True]], [LONG, False, [True]], [SHORT, True, [False]],
+        [SHORT, True, [True]],
+        [LONG, False, [True]],
+        [SHORT, True, [False]],
     ),
     "counted_loop_with_scan_output": parse(
         """g (float[n, 3] x, int64 count) => (float[n, 3] y, float[k, n, 3] all) {
-            y, all = Loop(count, , x) <body = b (int64 i, bool c, float[n, 3] s) => (bool d, float[n, 3] t, float[n, 3] u) {
+            y, all = Loop(count, , x)
+                <body = b (int64 i, bool c, float[n, 3] s) => (bool d, float[n, 3] t, float[n, 3] u) {
                 d = Identity(c)
                 f = Cast<to = 1>(i)
                 t = Add(s, f)
                 u = Sin(t) }>
         }""",
-        [SHORT, 3], [LONG, 1], [LONG, 4],
+        [SHORT, 3],
+        [LONG, 1],
+        [LONG, 4],
     ),
     "while_loop_with_scan_output": parse(
         """g (float[n, 3] x, int64 last) => (float[n, 3] y, float[k, n, 3] all) <bool yes = {1}> {
-            y, all = Loop("", yes, x) <body = b (int64 i, bool c, float[n, 3] s) => (bool d, float[n, 3] t, float[n, 3] u) {
+            y, all = Loop("", yes, x)
+                <body = b (int64 i, bool c, float[n, 3] s) => (bool d, float[n, 3] t, float[n, 3] u) {
                 d = Less(i, last)
                 t = Add(s, x)
                 u = Cos(t) }>
         }""",
-        [SHORT, 2], [LONG, 0],
+        [SHORT, 2],
+        [LONG, 0],
     ),
     "growing_state": parse(
         """g (float[2, 3] x, int64 count, bool go) => (float[m, 3] y) {
@@ -45,7 +62,10 @@ GRAPHS = {
                 e = Tanh(s)
                 t = Concat<axis = 0>(e, x) }>
         }""",
-        [SHORT, 3, True], [SHORT, 0, True], [SHORT, 3, False], [SHORT, 2, True],
+        [SHORT, 3, True],
+        [SHORT, 0, True],
+        [SHORT, 3, False],
+        [SHORT, 2, True],
     ),
     "condition_on_a_growing_size": parse(
         """g (float[2, 3] x) => (float[m, 3] y) <int64 count = {9}, int64 most = {20}, bool yes = {1}> {
@@ -61,7 +81,8 @@ GRAPHS = {
             rows = SplitToSequence<keepdims = 0>(x)
             count = SequenceLength(rows)
             empty = SequenceEmpty()
-            all = Loop(count, , empty) <body = b (int64 i, bool c, seq(float[3]) s) => (bool d, seq(float[3]) t) {
+            all = Loop(count, , empty)
+                <body = b (int64 i, bool c, seq(float[3]) s) => (bool d, seq(float[3]) t) {
                 d = Identity(c)
                 row = SequenceAt(rows, i)
                 e = Exp(row)
@@ -69,14 +90,16 @@ GRAPHS = {
             stacked = ConcatFromSequence<axis = 1, new_axis = 1>(all)
             joined = ConcatFromSequence<axis = 0>(all)
         }""",
-        [SHORT], [LONG],
+        [SHORT],
+        [LONG],
     ),
     "unrolled_over_unequal_parts": parse(
         """g (float[5, 3] x) => (float[m, 3] y) <int64 two = {2}, int64 zero = {0}> {
             parts = SplitToSequence(x, two)
             count = SequenceLength(parts)
             empty = SequenceEmpty()
-            all = Loop(count, , empty) <body = b (int64 i, bool c, seq(float[k, 3]) s) => (bool d, seq(float[k, 3]) t) {
+            all = Loop(count, , empty)
+                <body = b (int64 i, bool c, seq(float[k, 3]) s) => (bool d, seq(float[k, 3]) t) {
                 d = Identity(c)
                 part = SequenceAt(parts, i)
                 t = SequenceInsert(s, part, zero) }>
@@ -88,14 +111,16 @@ GRAPHS = {
     ),
     "scan_axes_and_directions": parse(
         """g (float[3] start, float[3, n] x, float[n, 3] z) => (float[3] y, float[3, n] all) {
-            y, all = Scan(start, x, z) <num_scan_inputs = 2, scan_input_axes = [-1, 0], scan_input_directions = [1, 0],
+            y, all = Scan(start, x, z) <num_scan_inputs = 2, scan_input_axes = [-1, 0],
+                scan_input_directions = [1, 0],
                 scan_output_axes = [1], scan_output_directions = [1],
                 body = b (float[3] s, float[3] a, float[3] c) => (float[3] t, float[3] u) {
                     m = Mul(s, a)
                     t = Add(m, c)
                     u = Neg(t) }>
         }""",
-        [floats(3), floats(3, 2), SHORT], [floats(3), floats(3, 5), LONG],
+        [floats(3), floats(3, 2), SHORT],
+        [floats(3), floats(3, 5), LONG],
     ),
 }
 
@@ -129,7 +154,14 @@ def test_recurrent_ops(shared_smelt, tmp_path, op, direction, lengths):
         ("GRU", {"clip": 0.5}),
         ("LSTM", {"clip": 0.5}),
         ("LSTM", {"input_forget": 1}),
-        ("LSTM", {"activations": ["HardSigmoid", "LeakyRelu", "Softsign"], "activation_alpha": [0.3, 0.2], "activation_beta": [0.4]}),
+        (
+            "LSTM",
+            {
+                "activations": ["HardSigmoid", "LeakyRelu", "Softsign"],
+                "activation_alpha": [0.3, 0.2],
+                "activation_beta": [0.4],
+            },
+        ),
         ("RNN", {"activations": ["ScaledTanh"], "activation_alpha": [2.0], "activation_beta": [0.5]}),
     ],
 )

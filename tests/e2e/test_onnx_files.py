@@ -15,8 +15,12 @@ X, FIRST, SECOND = floats(2, 40), floats(40, 30), floats(30, 20)
 
 
 def two_layers():
-    example = parse("g (float[2, 40] x) => (float[2, 20] y) { h = MatMul(x, first) y = MatMul(h, second) }", [X])
-    example.model.graph.initializer.extend([numpy_helper.from_array(FIRST, "first"), numpy_helper.from_array(SECOND, "second")])
+    example = parse(
+        "g (float[2, 40] x) => (float[2, 20] y) { h = MatMul(x, first) y = MatMul(h, second) }", [X]
+    )
+    example.model.graph.initializer.extend(
+        [numpy_helper.from_array(FIRST, "first"), numpy_helper.from_array(SECOND, "second")]
+    )
     return example
 
 
@@ -53,15 +57,24 @@ def test_functions_take_attributes_from_their_calls_and_defaults(shared_smelt, t
 
 def test_the_interface_keeps_names_and_order_and_leaves_out_initializers(shared_smelt, tmp_path):
     example = parse(
-        """g (float[n] z, float[1] w, int64[n] unused, float[n] a) => (float[7, 7] second, float[n] first, float[n] z)
+        """g (float[n] z, float[1] w, int64[n] unused, float[n] a)
+        => (float[7, 7] second, float[n] first, float[n] z)
         <float[1] w = {2}> { first = Mul(z, w) second = Sub(first, a) }"""
     )
     report = shared_smelt.compile(save(example, tmp_path), tmp_path / "out.tflite")
-    assert [(x["name"], x["dtype"]) for x in report["inputs"]] == [("z", "float32"), ("unused", "int64"), ("a", "float32")]
-    assert [(y["name"], y["shape"]) for y in report["outputs"]] == [("second", [-1]), ("first", [-1]), ("z", [-1])]
+    assert [(x["name"], x["dtype"]) for x in report["inputs"]] == [
+        ("z", "float32"),
+        ("unused", "int64"),
+        ("a", "float32"),
+    ]
+    assert [(y["name"], y["shape"]) for y in report["outputs"]] == [
+        ("second", [-1]),
+        ("first", [-1]),
+        ("z", [-1]),
+    ]
 
 
-@pytest.mark.parametrize("dtype", "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split())
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"])
 @pytest.mark.parametrize("raw", [False, True])
 def test_tensors_in_typed_fields_and_raw_data(shared_smelt, tmp_path, dtype, raw):
     values = (np.arange(40) * 3 - 50).astype(dtype)
@@ -74,20 +87,25 @@ def test_tensors_in_typed_fields_and_raw_data(shared_smelt, tmp_path, dtype, raw
 def test_sparse_initializers(shared_smelt, tmp_path, indices):
     example = parse("g (float[2, 3] x) => (float[2, 3] y) { y = Add(x, w) }", [floats(2, 3)])
     values = numpy_helper.from_array(np.float32([4, -2]), "w")
-    example.model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3]))
+    example.model.graph.sparse_initializer.append(
+        helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3])
+    )
     check(shared_smelt, tmp_path, example.giving(floats(2, 3) + np.float32([[0, 4, 0], [0, 0, -2]])))
 
 
 def test_a_long_chain_listed_backwards(shared_smelt, tmp_path):
     example = parse("g (int32 v0) => (int32 v20000) <int32 one = {1}> {}", [np.int32(5)])
-    example.model.graph.node.extend(helper.make_node("Add", [f"v{i}", "one"], [f"v{i + 1}"]) for i in reversed(range(20000)))
+    example.model.graph.node.extend(
+        helper.make_node("Add", [f"v{i}", "one"], [f"v{i + 1}"]) for i in reversed(range(20000))
+    )
     check(shared_smelt, tmp_path, example.giving(np.array(20005, np.int32)), litert=False)
 
 
 def test_a_subgraph_may_use_a_value_that_is_listed_after_it(shared_smelt, tmp_path):
     example = parse(
         """g (float[2, 40] x, bool c) => (float[2, 40] y) {
-            y = If(c) <then_branch = t () => (float[] r) { r = Neg(late) }, else_branch = e () => (float[] x) {}>
+            y = If(c) <then_branch = t () => (float[] r) { r = Neg(late) },
+                       else_branch = e () => (float[] x) {}>
             late = Abs(x)
         }""",
         [X, True],
@@ -138,7 +156,10 @@ def test_bad_external_data(shared_smelt, tmp_path, location, entries, message):
         ("g (string x) => (string y) { y = Identity(x) }", "STRING"),
         ("g (float x) => (seq(float) y) { y = SequenceConstruct(x) }", "this output is !onnx.sequence"),
         ("g (float[2] x, float[3] z) => (float y) { y = Add(x, z) }", "in 'onnx.Add'"),
-        ('g (float x) => (float y) { y = local.F(x) } <domain: "local"> F (x) => (y) { y = local.F(x) }', "calls itself"),
+        (
+            'g (float x) => (float y) { y = local.F(x) } <domain: "local"> F (x) => (y) { y = local.F(x) }',
+            "calls itself",
+        ),
     ],
 )
 def test_bad_graphs(shared_smelt, tmp_path, text, message):

@@ -32,7 +32,9 @@ def windows():
         yield node(op, image(2, 3, 9), kernel_shape=[3], strides=[2], pads=[1, 1], **options)
         yield node(op, image(1, 2, 4, 5, 6), kernel_shape=[2, 3, 2], pads=[1, 0, 1, 0, 1, 1], **options)
     x = image(2, 4, 7, 5)
-    yield node("Conv", x, floats(6, 2, 3, 2), floats(6), group=2, strides=[2, 1], dilations=[1, 2], pads=[2, 0, 1, 1])
+    yield node(
+        "Conv", x, floats(6, 2, 3, 2), floats(6), group=2, strides=[2, 1], dilations=[1, 2], pads=[2, 0, 1, 1]
+    )
     yield node("Conv", x, floats(8, 1, 2, 2), group=4, strides=[2, 2], auto_pad="SAME_LOWER")
     yield node("Conv", image(2, 3, 9), floats(4, 3, 3), dilations=[2], auto_pad="VALID")
     yield node("Conv", image(1, 2, 4, 5, 6), floats(3, 2, 2, 3, 1), floats(3), pads=[1, 0, 0, 0, 1, 0])
@@ -53,16 +55,49 @@ def resizes():
         yield node("Resize", X, None, [1.0, 1.0, 2.0, 3.0], **options)
         yield node("Resize", X, None, None, [2, 3, 4, 11], **options)
         if name != "align_corners":
-            yield node("Resize", X, None, [1.0, 1.0, 0.6, 1.7], **options)
+            yield node("Resize", X, None, [1.0, 1.0, 0.65, 1.7], **options)
     for rounding in ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]:
-        yield node("Resize", X, None, [1.0, 1.0, 2.0, 0.5], nearest_mode=rounding, coordinate_transformation_mode="asymmetric")
-    yield node("Resize", X, None, None, [2, 3, 1, 8], mode="linear", coordinate_transformation_mode="pytorch_half_pixel")
+        yield node(
+            "Resize",
+            X,
+            None,
+            [1.0, 1.0, 2.0, 0.5],
+            nearest_mode=rounding,
+            coordinate_transformation_mode="asymmetric",
+        )
+    yield node(
+        "Resize",
+        X,
+        None,
+        None,
+        [2, 3, 1, 8],
+        mode="linear",
+        coordinate_transformation_mode="pytorch_half_pixel",
+    )
     yield node("Resize", X, None, None, [3, 3], axes=[2, 3], mode="linear", antialias=1)
     yield node("Resize", X, None, None, [9, 9], axes=[2, 3], keep_aspect_ratio_policy="not_larger")
     yield node("Resize", X, None, [1.0, 1.0, 2.0, 2.0], mode="cubic", exclude_outside=1, cubic_coeff_a=-0.5)
-    yield node("Resize", X, [0.0, 0, 0.2, -0.3, 1, 1, 1.3, 0.8], None, [2, 3, 4, 6], mode="linear", extrapolation_value=9.0, coordinate_transformation_mode="tf_crop_and_resize")
+    yield node(
+        "Resize",
+        X,
+        [0.0, 0, 0.2, -0.3, 1, 1, 1.3, 0.8],
+        None,
+        [2, 3, 4, 6],
+        mode="linear",
+        extrapolation_value=9.0,
+        coordinate_transformation_mode="tf_crop_and_resize",
+    )
     nothing = np.zeros(0, np.float32)
-    yield node("Resize", X, nothing, nothing, [2, 3, 9, 8], opset=11, nearest_mode="floor", coordinate_transformation_mode="tf_half_pixel_for_nn")
+    yield node(
+        "Resize",
+        X,
+        nothing,
+        nothing,
+        [2, 3, 9, 8],
+        opset=11,
+        nearest_mode="floor",
+        coordinate_transformation_mode="tf_half_pixel_for_nn",
+    )
     yield node("Resize", X, [1.0, 1.0, 0.6, 0.7], opset=10)
     yield node("Resize", X, [1.0, 1.0, 1.5, 2.0], opset=10, mode="linear")
     yield node("Upsample", X, scales=[1.0, 1.0, 2.0, 3.0], opset=7)
@@ -148,7 +183,9 @@ def arithmetic():
     yield node("LpNormalization", X, axis=1, p=1)
     yield node("LRN", X, size=3, alpha=0.5)
     yield node("QuantizeLinear", X, [0.01, 0.1, 0.03], np.array([3, -5, 0], np.int8))
-    yield node("DequantizeLinear", Input(np.arange(10, dtype=np.uint8).reshape(2, 5)), floats(2, 3), block_size=2)
+    yield node(
+        "DequantizeLinear", Input(np.arange(10, dtype=np.uint8).reshape(2, 5)), floats(2, 3), block_size=2
+    )
 
 
 def describe(example):
@@ -175,15 +212,17 @@ def test_unknown_sizes(shared_smelt, tmp_path, example):
     "example",
     [
         node("Add", X, floats(3, 7), broadcast=1, axis=1, opset=6).giving(X.value + floats(3, 7)[:, :, None]),
-        node("PRelu", X, floats(3), opset=6).giving(np.where(X.value > 0, 1, floats(3)[:, None, None]) * X.value),
+        node("PRelu", X, floats(3), opset=6).giving(
+            np.where(X.value > 0, 1, floats(3)[:, None, None]) * X.value
+        ),
         node("Reshape", X, shape=[0, -1], opset=4).giving(X.value.reshape(2, -1)),
         node("Cast", X, to="INT32", opset=1).giving(X.value.astype(np.int32)),
         node("Concat", X, X, opset=1).giving(np.concatenate([X.value] * 2, 1)),
         node("Tile", X, 2.0, 3.0, opset=1).giving(np.tile(X.value, [1, 1, 1, 2])),
         node("Upsample", X, height_scale=2.0, width_scale=1.0, opset=1).giving(X.value.repeat(2, 2)),
-        node("ConvTranspose", image(1, 1, 2), np.ones((1, 1, 1), np.float32), strides=[2], output_shape=[6]).giving(
-            np.array([[[floats(1, 1, 2)[0, 0, 0], 0, floats(1, 1, 2)[0, 0, 1], 0, 0, 0]]], np.float32)
-        ),
+        node(
+            "ConvTranspose", image(1, 1, 2), np.ones((1, 1, 1), np.float32), strides=[2], output_shape=[6]
+        ).giving(np.array([[[floats(1, 1, 2)[0, 0, 0], 0, floats(1, 1, 2)[0, 0, 1], 0, 0, 0]]], np.float32)),
     ],
     ids=describe,
 )
@@ -233,7 +272,10 @@ def test_one_artifact_serves_every_size(shared_smelt, tmp_path):
         (node("ReduceSum", X, Input(np.array([1]))), "constant"),
         (node("Squeeze", X).with_unknown_sizes(0), "--input-shape"),
         (node("Conv", X, floats(2, 3, 1, 1), strides=[0, 1]), "its strides"),
-        (node("Resize", X, None, [1.0, 1, 0.6, 0.6], coordinate_transformation_mode="align_corners"), "export it with sizes"),
+        (
+            node("Resize", X, None, [1.0, 1, 0.6, 0.6], coordinate_transformation_mode="align_corners"),
+            "export it with sizes",
+        ),
     ],
 )
 def test_refusals_name_the_op_and_the_reason(shared_smelt, tmp_path, example, reason):

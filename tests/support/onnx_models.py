@@ -63,7 +63,9 @@ def as_array(value: Any) -> Array:
     return array.astype(np.float32) if array.dtype == float and not isinstance(value, np.ndarray) else array
 
 
-def node(op: str, *operands: Any, opset: int = 21, outputs: int = 1, domain: str = "", **attributes: Any) -> Example:
+def node(
+    op: str, *operands: Any, opset: int = 21, outputs: int = 1, domain: str = "", **attributes: Any
+) -> Example:
     """A model of one node."""
     named = {f"x{index}": operand for index, operand in enumerate(operands) if operand is not None}
     inputs = {name: as_array(x.value) for name, x in named.items() if isinstance(x, Input)}
@@ -72,7 +74,10 @@ def node(op: str, *operands: Any, opset: int = 21, outputs: int = 1, domain: str
     graph = helper.make_graph(
         [helper.make_node(op, names, results, domain=domain, **attributes)],
         op,
-        [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for name, x in inputs.items()],
+        [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in inputs.items()
+        ],
         [helper.make_empty_tensor_value_info(name) for name in results],
         [numpy_helper.from_array(as_array(x), name) for name, x in named.items() if name not in inputs],
     )
@@ -81,8 +86,10 @@ def node(op: str, *operands: Any, opset: int = 21, outputs: int = 1, domain: str
 
 
 def parse(text: str, *runs: Sequence[Any], opset: int = 18) -> Example:
-    """A graph in ONNX's text syntax, then any functions of the domain `local`; and its inputs for each run."""
-    model = onnx.parser.parse_model(f'<ir_version: {IR_VERSION}, opset_import: ["": {opset}, "local": 1]> {text}')
+    """A graph in ONNX's text syntax, then any functions of the domain `local`; and each run's inputs."""
+    model = onnx.parser.parse_model(
+        f'<ir_version: {IR_VERSION}, opset_import: ["": {opset}, "local": 1]> {text}'
+    )
     names = [value.name for value in model.graph.input]
     return Example(model, [{name: as_array(x) for name, x in zip(names, run, strict=False)} for run in runs])
 
@@ -92,7 +99,9 @@ def run_in_onnxruntime(example: Example) -> list[list[Array]]:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(example.model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        example.model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
     return [session.run(None, inputs) for inputs in example.runs]
 
 

@@ -194,7 +194,7 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
         if (!protobuf_present(graph.message))
             continue;
         PUSH(arena, graphs, graph);
-        if (string_equal(name, "then_branch")) {
+        if (graphs.items && string_equal(name, "then_branch")) {
             graphs.items[graphs.count - 1] = graphs.items[0];
             graphs.items[0] = graph;
         }

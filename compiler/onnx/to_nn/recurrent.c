@@ -276,7 +276,7 @@ Value *onnx_recurrent(Builder *b, const Node *node)
     if (hidden < 1 || hidden > INT32_MAX)
         return node_refuse(node, "its hidden_size is not known");
     bool batch_first = op_int(node->op, "layout"), gives_steps = node_uses_result(node, 0);
-    Value *x = nn_move_axis(b, node->inputs[INPUT_X], batch_first, 0), *steps[2], *states[2][2];
+    Value *x = nn_move_axis(b, node->inputs[INPUT_X], batch_first, 0), *steps[2] = {0}, *states[2][2] = {0};
     for (int i = 0; i < count; i++) {
         Layer layer = {.node = node, .hidden = hidden, .activations = &chosen[i * cell->activation_count]};
         bool is_reversed = direction == REVERSE || i == 1;
