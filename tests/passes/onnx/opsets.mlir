@@ -11,7 +11,7 @@ func.func @softmax_11(%x: tensor<2x3x4xf32>) -> !onnx.value {
 }
 
 // CHECK-LABEL: func.func @softmax_13
-// CHECK-NEXT: "nn.softmax"(%x) {axis = 2
+// CHECK-NEXT: "nn.softmax"(%arg0) {axis = 2
 func.func @softmax_13(%x: tensor<2x3x4xf32>) -> !onnx.value {
   %y = "onnx.Softmax"(%x) {opset = 13} : (tensor<2x3x4xf32>) -> !onnx.value
   return %y : !onnx.value

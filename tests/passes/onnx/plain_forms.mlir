@@ -4,7 +4,7 @@
 // Indices that cannot be negative are not wrapped.
 // CHECK-LABEL: func.func @gather_arg_max
 // CHECK: %[[INDEX:.*]] = "nn.arg_max"
-// CHECK-NEXT: "nn.gather"(%x, %[[INDEX]])
+// CHECK-NEXT: "nn.gather"(%arg0, %[[INDEX]])
 func.func @gather_arg_max(%x: tensor<?x5xf32>) -> !onnx.value {
   %i = "onnx.ArgMax"(%x) {keepdims = 0} : (tensor<?x5xf32>) -> !onnx.value
   %y = "onnx.Gather"(%x, %i) : (tensor<?x5xf32>, !onnx.value) -> !onnx.value
@@ -13,7 +13,7 @@ func.func @gather_arg_max(%x: tensor<?x5xf32>) -> !onnx.value {
 
 // Whole scales become sizes, on the axes that change.
 // CHECK-LABEL: func.func @resize
-// CHECK: "nn.resize"(%x, %{{[^,]*}}) {axes = [2, 3]}{{.*}} -> tensor<?x3x8x15xf32>
+// CHECK: "nn.resize"(%arg0, %{{[^,]*}}) {axes = [2, 3]}{{.*}} -> tensor<?x3x8x15xf32>
 func.func @resize(%x: tensor<?x3x4x5xf32>) -> !onnx.value {
   %roi = "onnx.NoValue"() : () -> none
   %scales = "onnx.Constant"() {value_floats = [1.0 : f32, 1.0 : f32, 2.0 : f32, 3.0 : f32]} : () -> !onnx.value
@@ -24,7 +24,7 @@ func.func @resize(%x: tensor<?x3x4x5xf32>) -> !onnx.value {
 
 // The inputs of all steps are projected at once, and the outputs go into one tensor.
 // CHECK-LABEL: func.func @rnn
-// CHECK: "nn.dense"(%x, {{.*}} -> tensor<?x2x4xf32>
+// CHECK: "nn.dense"(%arg0, {{.*}} -> tensor<?x2x4xf32>
 // CHECK: "nn.while"
 // CHECK: "nn.dense"{{.*}} -> tensor<2x4xf32>
 // CHECK: "nn.update_slice"
