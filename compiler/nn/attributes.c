@@ -7,7 +7,7 @@
 
 const AttrSpec constant_attrs[] = {NEEDED("value", ATTR_CONSTANT), {0}};
 const AttrSpec call_attrs[] = {NEEDED("callee", ATTR_SYMBOL), {0}};
-const AttrSpec global_attrs[] = {NEEDED("sym_name", ATTR_STRING), NEEDED("value", ATTR_CONSTANT), {0}};
+const AttrSpec global_attrs[] = {NEEDED("sym_name", ATTR_STRING), NEEDED("value", ATTR_CONSTANT), OPTIONAL("type", ATTR_TYPE, 0), {0}};
 const AttrSpec access_attrs[] = {NEEDED("global", ATTR_SYMBOL), {0}};
 
 const AttrSpec cast_attrs[] = {NEEDED("type", ATTR_ELEMENT), {0}};

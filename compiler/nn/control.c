@@ -1,4 +1,5 @@
-/* The shape rules of constants and control flow. */
+/* The shape rules of constants, state and control flow. */
+#include "compiler/ir/module.h"
 #include "compiler/nn/rules.h"
 
 void shape_constant(Context *context, Op *op, const Type **results)
@@ -6,6 +7,39 @@ void shape_constant(Context *context, Op *op, const Type **results)
     results[0] = op_constant(op, "value")->type;
     if (results[0]->element == ELEMENT_OPAQUE)
         op_error(context, op, "cannot hold %s", results[0]->text);
+}
+
+static const Type *global_type(const Op *global)
+{
+    const Attr *stated = op_attr(global, "type");
+    return stated && stated->kind == ATTR_TYPE ? stated->type : op_constant(global, "value")->type;
+}
+
+void shape_global(Context *context, Op *op, const Type **results)
+{
+    (void)results;
+    const Type *type = global_type(op), *first = op_constant(op, "value")->type;
+    if (type->shape.rank == UNRANKED || !type_compatible(type, first))
+        op_error(context, op, "has the type %s, but starts as %s", type->text, first->text);
+}
+
+/* An op that is in no module yet is checked once it is. */
+void shape_access(Context *context, Op *op, const Type **results)
+{
+    const Op *module = op_module(op);
+    if (!module)
+        return;
+    const Op *global = symbol_find(module, op_string(op, "global"));
+    if (!nn_is(global, NN_GLOBAL) || !op_constant(global, "value")) {
+        op_error(context, op, "must name an nn.global that has a value");
+        return;
+    }
+    const Type *type = global_type(global);
+    if (nn_is(op, NN_LOAD))
+        results[0] = type;
+    else if (!type_compatible(type, op->operands[0]->type))
+        op_error(context, op, "writes %s to @%s, which holds %s", op->operands[0]->type->text,
+                 symbol_name(global), type->text);
 }
 
 static bool is_condition(const Value *value)

@@ -5,14 +5,6 @@
 /* Each guess at a loop's sizes builds all the loops within it anew, so guessing stops at this depth. */
 enum { MAX_GUESSED_LOOP_DEPTH = 6 };
 
-bool value_is_within(const Value *value, const Op *op)
-{
-    const Block *block = value->producer ? value->producer->block : value->block;
-    while (block && block->parent != op)
-        block = block->parent->block;
-    return block != NULL;
-}
-
 static Op *begin(Builder *b, NnOp code, Values operands, int result_count)
 {
     Op *op = build_begin(b, &nn_ops[code], operands, NO_ATTRS, result_count, 2);

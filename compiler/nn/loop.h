@@ -3,6 +3,7 @@
  * after a failure. */
 #pragma once
 
+#include "compiler/ir/outline.h"
 #include "compiler/nn/nn.h"
 
 /* Stores what a branch yields. Branch 0 is taken if the condition holds. */
@@ -20,6 +21,3 @@ typedef struct {
  * them the callbacks may be called several times, so they must build nothing outside their region.
  * For the rest of the pass, nn_known_size also knows the kept sizes that are not numbers. */
 Op *nn_while(Builder *b, Values initial, const LoopBuilder *loop);
-
-/* Whether the value is defined in one of the op's regions, at any depth. */
-bool value_is_within(const Value *value, const Op *op);

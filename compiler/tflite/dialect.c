@@ -174,11 +174,16 @@ static int version_of_transpose_conv(const Op *op)
     return op_choice(op, ACTIVATION_ATTR) > 0 ? 4 : has_operand(op, 3) ? 3 : 0;
 }
 
+/* What a subgraph does is not known here, so whatever runs one counts as a write. */
+#define MAY_WRITE(code) \
+    ((code) == TFL_IF || (code) == TFL_WHILE || (code) == TFL_CALL_ONCE || (code) == TFL_ASSIGN_VARIABLE)
+#define TRAITS(code) (MAY_WRITE(code) ? 0 : (code) == TFL_READ_VARIABLE ? READS : PURE)
+
 const TflOpInfo tfl_ops[TFL_OP_COUNT] = {
 #define TFL_OP(id, text, number, least, most, results, options, fields, ...) \
     [TFL_##id] = {.info = {.name = "tfl." text,                              \
                            .code = TFL_##id,                                 \
-                           .traits = PURE,                                   \
+                           .traits = TRAITS(TFL_##id),                       \
                            .min_operands = (least),                          \
                            .max_operands = (most),                           \
                            .result_count = (results),                        \
@@ -229,6 +234,8 @@ const char *tflite_op_name(size_t index)
 int tfl_version(const Op *op)
 {
     const TflVersions *versions = &tfl_ops[op->info->code].versions;
+    if (op->operand_count == 0)
+        return 1;
     const Type *type = input(op, versions->operand);
     int rank = type->shape.rank;
     int needs[] = {

@@ -33,6 +33,7 @@ typedef struct {
 extern const TflOpInfo tfl_ops[TFL_OP_COUNT];
 extern const OpInfo tfl_constant_info, tfl_no_value_info;
 
+#define TFL_RESOURCE "!tf_type.resource" /* the element of a variable's handle */
 #define ACTIVATION_ATTR "fused_activation_function"
 
 /* TFL_OP_COUNT for NULL and for an op that is no builtin operator. */

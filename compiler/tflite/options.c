@@ -7,6 +7,8 @@
 #define INT_OR(key, value) {.name = (key), .kind = ATTR_INT, .otherwise = (value)}
 #define FLOAT(key)        {.name = (key), .kind = ATTR_FLOAT, .required = true}
 #define FLAG(key)         {.name = (key), .kind = ATTR_BOOL}
+#define TEXT(key)         {.name = (key), .kind = ATTR_STRING}
+#define SUBGRAPH(key)     {.name = (key), .kind = ATTR_SYMBOL, .required = true}
 #define CHOICE(key, list) {.name = (key), .kind = ATTR_STRING, .choices = (list)}
 
 #define PADDING    {.name = "padding", .kind = ATTR_STRING, .required = true, .choices = "SAME|VALID"}
@@ -48,4 +50,9 @@ const AttrSpec gather_options[] = {INT("axis"), INT_OR("batch_dims", 0), {0}};
 const AttrSpec one_hot_options[] = {INT("axis"), {0}};
 const AttrSpec reducer_options[] = {FLAG("keep_dims"), {0}};
 const AttrSpec cumsum_options[] = {FLAG("exclusive"), FLAG("reverse"), {0}};
+
+const AttrSpec if_options[] = {SUBGRAPH("then_branch"), SUBGRAPH("else_branch"), {0}};
+const AttrSpec while_options[] = {SUBGRAPH("cond"), SUBGRAPH("body"), {0}};
+const AttrSpec call_once_options[] = {SUBGRAPH("session_init_function"), {0}};
+const AttrSpec var_handle_options[] = {TEXT("container"), TEXT("shared_name"), {0}};
 /* clang-format on */

@@ -73,7 +73,7 @@ static void visit(Context *context, Chains *chains, Op *op)
     for (int i = 0; i < op->result_count; i++)
         if (value_has_one_use(op->results[i]))
             mark(context, &chains->exposed, op->results[i]);
-    if (!op->result_count || is_output(op->results[0]))
+    if (!op->result_count || !op->operand_count || is_output(op->results[0]))
         return;
 
     Value *result = op->results[0], *first = op->operands[0];

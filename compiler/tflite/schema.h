@@ -32,7 +32,7 @@ enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
 enum { PORT_NAME, PORT_TENSOR };
 
-enum { ABSENT_TENSOR = -1 };
+enum { ABSENT_TENSOR = -1, RESOURCE_TENSOR_TYPE = 13 };
 
 /* The file's number for each element type that can be computed with. */
 static const uint8_t tflite_tensor_types[ELEMENT_OPAQUE] = {

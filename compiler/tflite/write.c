@@ -122,9 +122,12 @@ static bool write_tail(const Writer *writer, const ArtifactSink *sink)
 bool tflite_write(Context *context, Op *module, const ArtifactSink *sink)
 {
     Writer writer = {.context = context, .flat = {.arena = context->arena}};
+    writer.symbols = symbol_table(context, module);
     FOR_EACH_FUNCTION(function, module)
-        if (symbol_is_public(function) && keep_going(context))
-            write_subgraph(&writer, function);
+        if (symbol_is_public(function))
+            subgraph_of(&writer, function);
+    for (size_t i = 0; i < writer.functions.count && keep_going(context); i++)
+        write_subgraph(&writer, writer.functions.items[i]);
     if (failed(context))
         return false;
     if (!writer.subgraphs.count)

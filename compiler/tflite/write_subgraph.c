@@ -80,11 +80,16 @@ static FlatRef write_quantization(FlatBuilder *flat, const Quantization *quantiz
     return flat_end_table(flat);
 }
 
+static bool is_resource(const Type *type)
+{
+    return type->opaque && string_equal(type->opaque, TFL_RESOURCE);
+}
+
 /* Why no tensor can hold the value, or NULL. */
 static const char *tensor_obstacle(const Value *value)
 {
     const Type *type = value->type;
-    if (!type->is_tensor || type->element == ELEMENT_OPAQUE)
+    if (!type->is_tensor || (type->element == ELEMENT_OPAQUE && !is_resource(type)))
         return "only tensors of numbers and bools can be written";
     for (int i = 0; i < type->shape.rank; i++)
         if (!fits_int(type->shape.dims[i]))
@@ -119,7 +124,8 @@ static FlatRef write_tensor(Subgraph *graph, const Value *value)
     flat_add_ref(flat, TENSOR_NAME, name);
     flat_add_ref(flat, TENSOR_QUANTIZATION, quantization);
     flat_add_ref(flat, TENSOR_SHAPE_SIGNATURE, signature);
-    flat_add_byte(flat, TENSOR_TYPE, tflite_tensor_types[type->element], 0);
+    flat_add_byte(flat, TENSOR_TYPE,
+                  is_resource(type) ? RESOURCE_TENSOR_TYPE : tflite_tensor_types[type->element], 0);
     flat_add_byte(flat, TENSOR_HAS_RANK, has_rank, false);
     return flat_end_table(flat);
 }
@@ -163,6 +169,25 @@ static FlatRef write_list_option(Subgraph *graph, const Op *op, const char *name
     return flat_vector(graph->flat, narrow, (size_t)numbers.count, sizeof *narrow);
 }
 
+int32_t subgraph_of(Writer *writer, Op *function)
+{
+    void **slot = map_slot_pointer(writer->context->arena, &writer->numbers, function);
+    if (!*slot) {
+        PUSH(writer->context->arena, writer->functions, function);
+        *slot = as_pointer(writer->functions.count);
+    }
+    return (int32_t)(uintptr_t)*slot - 1;
+}
+
+static int32_t subgraph_option(Writer *writer, const Op *op, const char *name)
+{
+    Op *function = map_get(&writer->symbols, text_of(op_string(op, name)));
+    if (function && function->info == &function_info && !symbol_is_public(function))
+        return subgraph_of(writer, function);
+    op_error(writer->context, op, "needs a private function for '%s'", name);
+    return 0;
+}
+
 static FlatRef write_options(Subgraph *graph, const Op *op, const TflOpInfo *row)
 {
     FlatBuilder *flat = graph->flat;
@@ -171,6 +196,8 @@ static FlatRef write_options(Subgraph *graph, const Op *op, const TflOpInfo *row
     for (int i = 0; specs && specs[i].name; i++)
         if (specs[i].kind == ATTR_INTS)
             lists[i] = write_list_option(graph, op, specs[i].name);
+        else if (specs[i].kind == ATTR_STRING && !specs[i].choices)
+            lists[i] = flat_string(flat, op_string(op, specs[i].name));
 
     flat_begin_table(flat);
     if (row->options_hold_result_type)
@@ -185,7 +212,9 @@ static FlatRef write_options(Subgraph *graph, const Op *op, const TflOpInfo *row
             flat_add_byte(flat, field, op_bool(op, name), specs[i].otherwise != 0);
         else if (specs[i].kind == ATTR_FLOAT)
             flat_add_float(flat, field, (float)op_float(op, name));
-        else if (specs[i].kind == ATTR_STRING)
+        else if (specs[i].kind == ATTR_SYMBOL)
+            flat_add_int(flat, field, subgraph_option(graph->writer, op, name), 0);
+        else if (specs[i].choices)
             flat_add_byte(flat, field, (uint8_t)op_choice(op, name), 0);
         else
             flat_add_ref(flat, field, lists[i]);

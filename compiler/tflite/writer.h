@@ -16,8 +16,13 @@ typedef struct {
     VECTOR(OperatorCode) codes;
     VECTOR(const Constant *) constants; /* the data of buffers 1, 2, ... */
     Map buffers;                        /* constant -> its buffer's number */
+    Map symbols;
+    VECTOR(Op *) functions; /* those of subgraphs 0, 1, ... */
+    Map numbers;            /* function -> its subgraph's index + 1 */
     FlatRefs subgraphs, signatures;
 } Writer;
 
+/* A function gets its place among the subgraphs when it is first mentioned. */
+int32_t subgraph_of(Writer *writer, Op *function);
 /* Appends a function's subgraph and, if it is public, its signature. */
 void write_subgraph(Writer *writer, const Op *function);

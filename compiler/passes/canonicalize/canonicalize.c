@@ -14,8 +14,9 @@ static const PassOption options[] = {
 
 static void run(const PassContext *pass, Op *function)
 {
-    const Patterns families[] = {size_patterns, arithmetic_patterns, chain_patterns,    choice_patterns,
-                                 view_patterns, matmul_patterns,     movement_patterns, sinking_patterns};
+    const Patterns families[] = {size_patterns,     arithmetic_patterns, chain_patterns,
+                                 choice_patterns,   view_patterns,       matmul_patterns,
+                                 movement_patterns, sinking_patterns,    region_patterns};
     rewrite_sweeps(pass->context, function, families, COUNT_OF(families), (int)pass->options[MAX_ITERATIONS]);
 }
 

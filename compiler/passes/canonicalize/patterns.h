@@ -4,7 +4,7 @@
 #include "compiler/passes/match.h"
 
 extern const Patterns arithmetic_patterns, chain_patterns, choice_patterns, matmul_patterns,
-    movement_patterns, size_patterns, sinking_patterns, view_patterns;
+    movement_patterns, region_patterns, size_patterns, sinking_patterns, view_patterns;
 
 /* Whether the number of elements decides every size that the type leaves open. */
 bool count_decides_sizes(const Value *value);

@@ -1,4 +1,5 @@
 /* nn-to-tfl: gives each nn op to its kernel's lowering. */
+#include "compiler/tflite/from_nn/control.h"
 #include "compiler/tflite/from_nn/emit.h"
 #include "compiler/tflite/tflite.h"
 
@@ -28,7 +29,8 @@ static bool check_fit(Context *context, const Op *op)
 static void check_module(Context *context, Op *module)
 {
     FOR_EACH_NESTED_OP(op, module)
-        if (nn_code(op) != NN_OP_COUNT && !nn_is(op, NN_YIELD))
+        if (nn_code(op) != NN_OP_COUNT && !nn_is(op, NN_YIELD) && !nn_is(op, NN_GLOBAL) &&
+            !control_lowering(op))
             check_fit(context, op);
     report_refusals(context, GOAL);
 }
@@ -36,45 +38,23 @@ static void check_module(Context *context, Op *module)
 static Lowering find_lowering(const Op *op)
 {
     const Kernel *kernel = kernel_of(op);
-    return kernel ? kernel->lower : NULL;
+    return kernel ? kernel->lower : control_lowering(op);
 }
 
-static Value *emit_copy(Builder *b, Value *x)
-{
-    Value *sizes = has_constant_shape(x->type) ? emit_shape_of(b, x->type) : emit_sizes(b, x);
-    return emit(b, TFL_RESHAPE, VALUES(x, sizes), NO_ATTRS, x->type);
-}
-
-/* A tensor has one name, so an output that is an input or an earlier output gets a copy. */
-static void separate_outputs(Context *context, Op *function)
-{
-    Op *terminator = op_body(function)->last;
-    Builder b = builder_before(context, terminator);
-    Map latest = {0}; /* value -> the last tensor that holds it */
-    for (int i = 0; i < terminator->operand_count; i++) {
-        Value *output = terminator->operands[i];
-        Value *taken = map_get_pointer(&latest, output);
-        Value *own = output;
-        if ((taken || !output->producer) && value_rank(output) != UNRANKED) {
-            own = emit_copy(&b, taken ? taken : output);
-            op_set_operand(context, terminator, i, own);
-        }
-        *map_slot_pointer(context->arena, &latest, output) = own;
-    }
-}
+const Conversion nn_to_tfl_conversion = {.dialect = "nn", .goal = GOAL, .find = find_lowering};
 
 static void run(const PassContext *pass, Op *module)
 {
-    static const Conversion conversion = {.dialect = "nn", .goal = GOAL, .find = find_lowering};
     Context *context = pass->context;
     erase_dead_ops(context, module);
     check_module(context, module);
     if (failed(context))
         return;
-    convert_module(context, module, &conversion);
+    initialise_variables(context, module);
+    convert_module(context, module, &nn_to_tfl_conversion);
     FOR_EACH_FUNCTION(function, module)
         if (!failed(context) && symbol_is_public(function))
-            separate_outputs(context, function);
+            separate_outputs(context, function, false);
     erase_dead_ops(context, module);
 }
 

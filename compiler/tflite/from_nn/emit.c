@@ -11,7 +11,8 @@ bool emit_as(Builder *b, const Op *op, TflOp code, Values operands, Attrs attrib
     for (int i = 0; i < op->result_count; i++)
         types[i] = op->results[i]->type;
     Op *made = build_typed(b, &tfl_ops[code].info, operands, attributes, types, op->result_count);
-    memcpy(results, made->results, (size_t)op->result_count * sizeof *results);
+    for (int i = 0; i < op->result_count; i++)
+        results[i] = made->results[i];
     return true;
 }
 

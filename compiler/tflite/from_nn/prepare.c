@@ -139,7 +139,7 @@ static bool fit_kernel(Builder *b, Op *op)
 /* The lowerings read pads, bounds and sizes from constants. */
 static bool fold_small_result(Builder *b, Op *op)
 {
-    if (nn_code(op) == NN_OP_COUNT || nn_is(op, NN_CONSTANT) || op->result_count != 1)
+    if (nn_code(op) == NN_OP_COUNT || nn_is(op, NN_CONSTANT) || op->result_count != 1 || !op_is_pure(op))
         return false;
     int64_t count = type_count(op->results[0]->type);
     if (count == DYNAMIC || count > SMALL_CONSTANT_ELEMENTS)

@@ -1,0 +1,194 @@
+/* Regions become subgraphs, and globals resource variables. */
+#include "compiler/tflite/from_nn/control.h"
+
+#include "compiler/ir/module.h"
+#include "compiler/ir/outline.h"
+#include "compiler/tflite/from_nn/emit.h"
+
+static Value *emit_copy(Builder *b, Value *x)
+{
+    Value *sizes = has_constant_shape(x->type) ? emit_shape_of(b, x->type) : emit_sizes(b, x);
+    return emit(b, TFL_RESHAPE, VALUES(x, sizes), NO_ATTRS, x->type);
+}
+
+/* A tensor has one name. And in a subgraph, inputs and outputs share the memory of the op's own, so that an
+ * output that is another's input would be read after it is overwritten. */
+void separate_outputs(Context *context, Op *function, bool is_loop_body)
+{
+    Op *terminator = op_body(function)->last;
+    Builder b = builder_before(context, terminator);
+    Map latest = {0}; /* value -> the last tensor that holds it */
+    for (int i = 0; i < terminator->operand_count; i++) {
+        Value *output = terminator->operands[i];
+        if (is_loop_body && !output->producer && output->index == i)
+            continue;
+        Value *taken = map_get_pointer(&latest, output);
+        Value *own = output;
+        if ((taken || !output->producer) && value_rank(output) != UNRANKED) {
+            own = emit_copy(&b, taken ? taken : output);
+            op_set_operand(context, terminator, i, own);
+        }
+        *map_slot_pointer(context->arena, &latest, output) = own;
+    }
+}
+
+/* The values that follow from constants and sizes alone. */
+static Map find_prepared(Context *context, const Op *function)
+{
+    Map prepared = {0};
+    FOR_EACH_OP(op, op_body(function)) {
+        bool is_prepared = op->info->traits & PURE;
+        for (int i = 0; i < op->operand_count && tfl_code(op) != TFL_SHAPE; i++)
+            is_prepared &= map_get_pointer(&prepared, op->operands[i]) != NULL;
+        for (int i = 0; i < op->result_count && is_prepared; i++)
+            *map_slot_pointer(context->arena, &prepared, op->results[i]) = op;
+    }
+    return prepared;
+}
+
+/* Many kernels compute such a value while they are prepared, before IF points the branch's outputs at its
+ * own, which then stay unwritten. CAST always writes when it runs. */
+static void write_outputs_when_run(Context *context, Op *branch)
+{
+    Map prepared = find_prepared(context, branch);
+    Op *terminator = op_body(branch)->last;
+    Builder b = builder_before(context, terminator);
+    for (int i = 0; i < terminator->operand_count; i++) {
+        Value *output = terminator->operands[i];
+        if (!value_constant(output) && map_get_pointer(&prepared, output))
+            op_set_operand(context, terminator, i,
+                           emit(&b, TFL_CAST, VALUES(output), NO_ATTRS, output->type));
+    }
+}
+
+/* Converts both regions where they stand, so that their ops still see the constants and sizes around them. */
+static Values outline_regions(Context *context, Op *op, const char *const *stems, Op **functions)
+{
+    for (int i = 0; i < 2; i++) {
+        Op *yield = op->regions[i]->last;
+        Builder b = builder_before(context, yield);
+        build_return(&b, op_operands(yield));
+        op_erase(context, yield);
+        convert_block(context, op->regions[i], &nn_to_tfl_conversion);
+        for (Op *inner = op->regions[i]->last, *previous; inner; inner = previous) {
+            previous = inner->previous;
+            if (op_is_dead(inner))
+                op_erase(context, inner);
+        }
+    }
+    Values captures = op_captures(context, op);
+    for (int i = 0; i < 2 && !failed(context); i++)
+        functions[i] = outline_region(context, op_module(op), op->regions[i], captures, stems[i]);
+    return captures;
+}
+
+static const Attr *subgraph_option(Builder *b, const Op *function)
+{
+    return attr_symbol(b->context, symbol_name(function));
+}
+
+static bool lower_if(Builder *b, Op *op, Value **results)
+{
+    Op *branches[2] = {0};
+    Values captures = outline_regions(b->context, op, (const char *[]){"then", "else"}, branches);
+    if (failed(b->context))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        separate_outputs(b->context, branches[i], false);
+        write_outputs_when_run(b->context, branches[i]);
+    }
+    return emit_as(b, op, TFL_IF, values_join(b->context, op_operands(op), captures),
+                   ATTRS({"then_branch", subgraph_option(b, branches[0])},
+                         {"else_branch", subgraph_option(b, branches[1])}),
+                   results);
+}
+
+/* The captures go round unchanged, which costs the runtime no copy as long as those results are unused. */
+static bool lower_while(Builder *b, Op *op, Value **results)
+{
+    Context *context = b->context;
+    Op *parts[2] = {0};
+    Values captures = outline_regions(context, op, (const char *[]){"cond", "body"}, parts);
+    if (failed(context))
+        return false;
+    function_return_last_arguments(context, parts[1], captures.count);
+    separate_outputs(context, parts[0], false);
+    separate_outputs(context, parts[1], true);
+    Values operands = values_join(context, op_operands(op), captures);
+    Op *loop =
+        build_typed(b, &tfl_ops[TFL_WHILE].info, operands,
+                    ATTRS({"cond", subgraph_option(b, parts[0])}, {"body", subgraph_option(b, parts[1])}),
+                    values_types(context, block_arguments(op_body(parts[1]))), operands.count);
+    for (int i = 0; i < op->result_count; i++)
+        results[i] = loop->results[i];
+    return true;
+}
+
+static Value *emit_handle(Builder *b, const char *name)
+{
+    return emit(b, TFL_VAR_HANDLE, NO_VALUES, ATTRS({"shared_name", string_option(b, name)}),
+                type_opaque_tensor(b->context, TFL_RESOURCE, SCALAR_SHAPE));
+}
+
+static void emit_assignment(Builder *b, const char *name, Value *value)
+{
+    build_typed(b, &tfl_ops[TFL_ASSIGN_VARIABLE].info, VALUES(emit_handle(b, name), value), NO_ATTRS, NULL,
+                0);
+}
+
+/* The runtime resizes the result only if it is declared without a shape. */
+static bool lower_load(Builder *b, Op *op, Value **results)
+{
+    const Type *type = op->results[0]->type;
+    bool is_static = type_is_static(type);
+    results[0] = emit(b, TFL_READ_VARIABLE, VALUES(emit_handle(b, op_string(op, "global"))), NO_ATTRS,
+                      is_static ? type : type_with_shape(b->context, type, UNRANKED_SHAPE));
+    if (is_static)
+        return true;
+    Value *sizes = emit(b, TFL_SHAPE, VALUES(results[0]), NO_ATTRS,
+                        type_tensor(b->context, ELEMENT_I32, SHAPE(type->shape.rank)));
+    results[0] = emit(b, TFL_RESHAPE, VALUES(results[0], sizes), NO_ATTRS, type);
+    return true;
+}
+
+static bool lower_store(Builder *b, Op *op, Value **results)
+{
+    (void)results;
+    emit_assignment(b, op_string(op, "global"), op->operands[0]);
+    return true;
+}
+
+Lowering control_lowering(const Op *op)
+{
+    static const Lowering lowerings[NN_OP_COUNT + 1] = {
+        [NN_IF] = lower_if, [NN_WHILE] = lower_while, [NN_LOAD] = lower_load, [NN_STORE] = lower_store};
+    return lowerings[nn_code(op)];
+}
+
+void initialise_variables(Context *context, Op *module)
+{
+    Op *initialiser = NULL;
+    Builder b = {0};
+    FOR_EACH_OP(op, op_body(module)) {
+        if (!nn_is(op, NN_GLOBAL))
+            continue;
+        if (!initialiser)
+            initialiser =
+                function_create(context, module, symbol_unique_name(context, module, "initialise"), false);
+        b = builder_at_end(context, op_body(initialiser), symbol_name(op));
+        emit_assignment(&b, symbol_name(op), emit_constant(&b, op_constant(op, "value")));
+        op_erase(context, op);
+    }
+    if (!initialiser)
+        return;
+    b.source = "";
+    build_return(&b, NO_VALUES);
+    FOR_EACH_FUNCTION(function, module) {
+        if (!symbol_is_public(function))
+            continue;
+        b = builder_before(context, op_body(function)->first);
+        b.source = "";
+        build_typed(&b, &tfl_ops[TFL_CALL_ONCE].info, NO_VALUES,
+                    ATTRS({"session_init_function", subgraph_option(&b, initialiser)}), NULL, 0);
+    }
+}
