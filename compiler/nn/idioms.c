@@ -37,6 +37,23 @@ Value *nn_zero_unless(Builder *b, Value *condition, Value *x)
     return nn_select(b, condition, x, nn_scalar_like(b, x, 0));
 }
 
+Value *nn_pick(Builder *b, Value *x, int64_t axis, int64_t index)
+{
+    return nn_squeeze(b, nn_slice(b, x, axis, index, index == -1 ? INT64_MAX : index + 1, 1), INTS(axis));
+}
+
+Value *nn_stack(Builder *b, Values parts, int64_t axis)
+{
+    int along = parts.count ? nn_axis(b, axis, value_rank(parts.items[0]) + 1) : 0;
+    return nn_op(b, NN_STACK, parts, ATTRS({"axis", attr_int(b->context, along)}));
+}
+
+Value *nn_matmul(Builder *b, Value *left, Value *right, bool transposes_right)
+{
+    return nn_op(b, NN_MATMUL, VALUES(left, right),
+                 ATTRS({"transpose_b", attr_bool(b->context, transposes_right)}));
+}
+
 static Value *extreme_like(Builder *b, const Value *x, bool highest)
 {
     static const double greatest_float[] = {

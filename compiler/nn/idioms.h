@@ -11,6 +11,9 @@ Value *nn_to_size(Builder *b, Value *x);   /* a tensor with one element, in the 
 Value *nn_count_up(Builder *b, Value *x, int64_t axis); /* the i32 indices of an axis */
 Value *nn_fill(Builder *b, Element element, Value *sizes, double number);
 Value *nn_zero_unless(Builder *b, Value *condition, Value *x);
+Value *nn_pick(Builder *b, Value *x, int64_t axis, int64_t index); /* that slice, without the axis */
+Value *nn_stack(Builder *b, Values parts, int64_t axis);
+Value *nn_matmul(Builder *b, Value *left, Value *right, bool transposes_right);
 /* The scalar that no finite value of x's type lies below, or above. */
 Value *nn_lowest_like(Builder *b, const Value *x);
 Value *nn_highest_like(Builder *b, const Value *x);

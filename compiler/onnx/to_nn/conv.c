@@ -155,7 +155,10 @@ Value *onnx_max_pool(Builder *b, const Node *node)
     Window window;
     if (!onnx_window(node, NULL, &window))
         return NULL;
-    return nn_move_axis(b, pool(b, NN_MAX_POOL, nn_move_axis(b, node->inputs[0], 1, -1), &window), -1, 1);
+    Value *maxima =
+        nn_move_axis(b, pool(b, NN_MAX_POOL, nn_move_axis(b, node->inputs[0], 1, -1), &window), -1, 1);
+    node->results[1] = node_uses_result(node, 1) ? onnx_max_pool_indices(b, node, &window, maxima) : NULL;
+    return maxima;
 }
 
 static Value *divide_up(Builder *b, Value *size, int64_t divisor)

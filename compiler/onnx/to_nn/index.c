@@ -197,8 +197,13 @@ Value *onnx_non_zero(Builder *b, const Node *node)
     return nn_move_axis(b, nn_unary(b, NN_NON_ZERO, node->inputs[0]), 0, 1);
 }
 
-/* Reverses the order of numbers without overflow, and undoes itself. */
-static Value *mirror(Builder *b, Value *x)
+Value *onnx_is_within(Builder *b, Value *x, Value *size)
+{
+    Value *is_below = nn_binary(b, NN_LESS, x, size);
+    return nn_binary(b, NN_AND, is_below, nn_binary_number(b, NN_GREATER_EQUAL, x, 0));
+}
+
+Value *onnx_mirror(Builder *b, Value *x)
 {
     if (type_is_float(x->type))
         return nn_unary(b, NN_NEG, x);
@@ -213,7 +218,7 @@ Value *onnx_top_k(Builder *b, const Node *node)
     Value *x = nn_move_axis(b, node->inputs[0], axis, -1), *k = onnx_list(b, node, "K", 1);
     k = nn_to_scalar(
         b, nn_cast(b, k ? k : nn_indices(b, ELEMENT_I32, INTS(op_int(node->op, "k"))), ELEMENT_I32));
-    Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(largest ? x : mirror(b, x), k), NO_ATTRS, 2);
+    Op *top = nn_op_with_results(b, NN_TOP_K, VALUES(largest ? x : onnx_mirror(b, x), k), NO_ATTRS, 2);
     node->results[1] = nn_move_axis(b, nn_cast(b, top->results[1], ELEMENT_I64), -1, axis);
-    return nn_move_axis(b, largest ? top->results[0] : mirror(b, top->results[0]), -1, axis);
+    return nn_move_axis(b, largest ? top->results[0] : onnx_mirror(b, top->results[0]), -1, axis);
 }

@@ -16,6 +16,9 @@ enum { REDUCE_L1 = NN_OP_COUNT, REDUCE_L2, REDUCE_LOG_SUM, REDUCE_LOG_SUM_EXP, R
 enum { NORMALIZE_LAYER, NORMALIZE_RMS };
 enum { CELL_RNN, CELL_GRU, CELL_LSTM };
 enum { RESIZE_OP, UPSAMPLE_OP };
+enum { POOL_WINDOWS, POOL_GLOBAL };
+enum { WINDOW_HANN, WINDOW_HAMMING, WINDOW_BLACKMAN };
+enum { GELU_EXACT, GELU_TANH };
 
 #define ONNX_OP(name, least, most, results, lowering, variant) Value *lowering(Builder *b, const Node *node);
 #include "compiler/onnx/to_nn/ops.def"
@@ -62,6 +65,16 @@ Value *onnx_pad_window(Builder *b, Value *image, Window *window);
 Value *onnx_average_with_pads(Builder *b, Value *image, Window window);
 /* The node's convolution of those channels-first operands; the bias may be NULL. */
 Value *onnx_convolve(Builder *b, const Node *node, Value *x, Value *filter, Value *bias);
+/* Where in input 0 each of a MaxPool's maxima first stands. */
+Value *onnx_max_pool_indices(Builder *b, const Node *node, const Window *window, Value *maxima);
+/* Pads one axis by i32 amounts of shape [1]; a negative one crops. */
+Value *onnx_pad_axis(Builder *b, Value *x, int axis, Value *before, Value *after, double fill);
+/* Whether 0 <= x < size. */
+Value *onnx_is_within(Builder *b, Value *x, Value *size);
+/* Reverses the order of numbers without overflow, and undoes itself. */
+Value *onnx_mirror(Builder *b, Value *x);
+/* x with a root mean square of 1 over the axes, after it is centred if that is asked for. */
+Value *onnx_standardise(Builder *b, Value *x, Ints axes, double epsilon, bool centres);
 /* x if x > 0, else alpha * (exp(x) - 1). */
 Value *onnx_scaled_elu(Builder *b, Value *x, double alpha);
 /* The axes before `axis` as rows, and the others as columns. */

@@ -43,6 +43,11 @@ static Standardised standardise(Builder *b, Value *x, Ints axes, double epsilon,
     return parts;
 }
 
+Value *onnx_standardise(Builder *b, Value *x, Ints axes, double epsilon, bool centres)
+{
+    return standardise(b, x, axes, epsilon, centres).result;
+}
+
 /* An input that goes with x's axes from the channels on, in x's type. */
 static Value *by_channel(Builder *b, const Node *node, int input, const Value *x)
 {
