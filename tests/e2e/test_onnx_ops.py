@@ -188,13 +188,21 @@ def arithmetic():
     )
 
 
+def retired():
+    yield node("Affine", X, alpha=2.0, beta=-1.0, opset=8)
+    yield node("ImageScaler", X, scale=0.5, bias=[1.0, -2.0, 3.0], opset=8)
+    yield node("Crop", X, border=[1, 2, 0, 3], opset=8)
+    yield node("Crop", X, border=[1, 2, 0, 0], scale=[4, 2], opset=8)
+    yield node("DynamicSlice", X, [1], [-1], [2], opset=9)
+
+
 def describe(example):
     first = example.model.graph.node[0]
     values = [f"{a.name}={helper.get_attribute_value(a)}" for a in first.attribute]
     return "-".join([first.op_type, *values]).replace(" ", "")
 
 
-EXAMPLES = [*windows(), *resizes(), *movement(), *indexing(), *arithmetic()]
+EXAMPLES = [*windows(), *resizes(), *movement(), *indexing(), *arithmetic(), *retired()]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=describe)

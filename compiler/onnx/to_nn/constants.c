@@ -28,12 +28,7 @@ Value *onnx_constant(Builder *b, const Node *node)
     }
     if (!op_attr(op, "value_floats"))
         return node_refuse(node, "it holds no numbers");
-    int count = onnx_float_count(node, "value_floats");
-    double *numbers = NEW_ARRAY(b->context->arena, double, count);
-    for (int i = 0; i < count; i++)
-        numbers[i] = onnx_float_at(node, "value_floats", i, 0);
-    return nn_constant(
-        b, constant_floats(b->context, type_tensor(b->context, ELEMENT_F32, SHAPE(count)), numbers));
+    return onnx_float_list(b, node, "value_floats");
 }
 
 Value *onnx_constant_of_shape(Builder *b, const Node *node)

@@ -42,6 +42,16 @@ double onnx_float_at(const Node *node, const char *name, int index, double other
     return item && item->kind == ATTR_FLOAT ? item->real : otherwise;
 }
 
+Value *onnx_float_list(Builder *b, const Node *node, const char *name)
+{
+    int count = onnx_float_count(node, name);
+    double *numbers = NEW_ARRAY(b->context->arena, double, count);
+    for (int i = 0; i < count; i++)
+        numbers[i] = onnx_float_at(node, name, i, 0);
+    return nn_constant(
+        b, constant_floats(b->context, type_tensor(b->context, ELEMENT_F32, SHAPE(count)), numbers));
+}
+
 bool onnx_listed(const Node *node, const char *name, int input, Ints *ints)
 {
     *ints = op_ints(node->op, name);

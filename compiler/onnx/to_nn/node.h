@@ -41,6 +41,7 @@ int onnx_choice(const Node *node, const char *name, const char *choices);
 bool onnx_element(const Node *node, const char *name, Element otherwise, Element *element);
 int onnx_float_count(const Node *node, const char *name);
 double onnx_float_at(const Node *node, const char *name, int index, double otherwise);
+Value *onnx_float_list(Builder *b, const Node *node, const char *name); /* as an f32 vector */
 /* A list that is the attribute `name` in early opsets and a constant input later. Empty if absent. */
 bool onnx_listed(const Node *node, const char *name, int input, Ints *ints);
 /* The same for a list that may be computed, as a vector of known length. NULL, not refused, if absent. */
