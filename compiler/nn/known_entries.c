@@ -122,12 +122,12 @@ static Entry combine(const Op *op, const Entry *x)
 static const Entry *entries_elementwise(Solver *solver, Op *op, Value *result)
 {
     enum { MAX_OPERANDS = 3 };
-    int count = (int)type_count(result->type);
+    int count = (int)type_count(result->type), operand_count = op->operand_count;
     Entries inputs[MAX_OPERANDS] = {0};
     const Constant *operands[MAX_OPERANDS];
-    if (op->operand_count > MAX_OPERANDS)
+    if (operand_count > MAX_OPERANDS)
         return NULL;
-    for (int i = 0; i < op->operand_count; i++) {
+    for (int i = 0; i < operand_count; i++) {
         const Type *type = op->operands[i]->type;
         if (type_is_float(type) || (type_count(type) != count && type_count(type) != 1))
             return NULL;
@@ -144,7 +144,7 @@ static const Entry *entries_elementwise(Solver *solver, Op *op, Value *result)
     for (int k = 0; k < count; k++) {
         Entry x[MAX_OPERANDS] = {0};
         bool all_known = true;
-        for (int i = 0; i < op->operand_count; i++) {
+        for (int i = 0; i < operand_count; i++) {
             x[i] = inputs[i].items[inputs[i].count == 1 ? 0 : k];
             all_known &= x[i].is_known;
         }

@@ -207,7 +207,7 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
         protobuf_corrupt(reader->file, "a node has no valid op type");
     Op *op = build_op(b, name, inputs, (Attrs){attributes.items, (int)attributes.count}, NULL,
                       (int)protobuf_count(node, NODE_OUTPUTS), (int)graphs.count);
-    for (int i = 0; i < op->region_count && !failed(b->context); i++)
+    for (int i = 0; i < (int)graphs.count && !failed(b->context); i++)
         read_subgraph(reader, op, i, graphs.items[i], scope->depth + 1);
     return op_results(op);
 }
