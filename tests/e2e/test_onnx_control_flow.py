@@ -55,6 +55,17 @@ GRAPHS = {
         [SHORT, 2],
         [LONG, 0],
     ),
+    "stack_that_grows_from_nothing": parse(
+        """g (float[2, 3] x, int64 last) => (float[k, 2, 3] all) <bool yes = {1}> {
+            y, all = Loop("", yes, x)
+                <body = b (int64 i, bool c, float[2, 3] s) => (bool d, float[2, 3] t, float[2, 3] u) {
+                d = Less(i, last)
+                t = Add(s, x)
+                u = Identity(s) }>
+        }""",
+        [SHORT, 2],
+        [SHORT, 0],
+    ),
     "growing_state": parse(
         """g (float[2, 3] x, int64 count, bool go) => (float[m, 3] y) {
             y = Loop(count, go, x) <body = b (int64 i, bool c, float[m, 3] s) => (bool d, float[k, 3] t) {

@@ -103,11 +103,41 @@ static bool lower_if(Builder *b, Op *op, Value **results)
                    results);
 }
 
+/* Whether a first size may go from 0 to 1, or back, in the first round. */
+static bool may_seem_unchanged(const Op *loop)
+{
+    for (int i = 0; i < loop->operand_count; i++) {
+        const Value *next = loop->regions[1]->last->operands[i];
+        int64_t first = type_dim(loop->operands[i]->type, 0);
+        bool is_joined = nn_producer(next, NN_CONCAT) && op_int(next->producer, "axis") == 0;
+        if (type_dim(next->type, 0) == DYNAMIC &&
+            (first == 0 || first == 1 || (first == DYNAMIC && is_joined)))
+            return true;
+    }
+    return false;
+}
+
+/* WHILE takes such a change for the one between a scalar and a vector of one, and then keeps all sizes fixed.
+ * One more carried value, which goes from one element to two, makes it resize. Gives its first value. */
+static Value *carry_resized_value(Builder *b, Op *const *parts)
+{
+    Context *context = b->context;
+    const Type *type = type_tensor(context, ELEMENT_I32, SHAPE(DYNAMIC));
+    for (int i = 0; i < 2; i++)
+        block_add_argument(context, op_body(parts[i]), type);
+    Op *terminator = op_body(parts[1])->last;
+    Builder body = builder_before(context, terminator);
+    Value *next = emit_constant(&body, constant_filled(context, type_with_shape(context, type, SHAPE(2)), 0));
+    op_set_operands(context, terminator, values_join(context, op_operands(terminator), VALUES(next)));
+    return emit_constant(b, constant_filled(context, type_with_shape(context, type, SHAPE(1)), 0));
+}
+
 /* The captures go round unchanged, which costs the runtime no copy as long as those results are unused. */
 static bool lower_while(Builder *b, Op *op, Value **results)
 {
     Context *context = b->context;
     Op *parts[2] = {0};
+    bool needs_resizing = may_seem_unchanged(op);
     Values captures = outline_regions(context, op, (const char *[]){"cond", "body"}, parts);
     if (failed(context))
         return false;
@@ -115,6 +145,8 @@ static bool lower_while(Builder *b, Op *op, Value **results)
     separate_outputs(context, parts[0], false);
     separate_outputs(context, parts[1], true);
     Values operands = values_join(context, op_operands(op), captures);
+    if (needs_resizing)
+        operands = values_join(context, operands, VALUES(carry_resized_value(b, parts)));
     Op *loop =
         build_typed(b, &tfl_ops[TFL_WHILE].info, operands,
                     ATTRS({"cond", subgraph_option(b, parts[0])}, {"body", subgraph_option(b, parts[1])}),
