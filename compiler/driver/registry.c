@@ -38,6 +38,7 @@ const Pass *const all_passes[] = {
     &fuse_padding_pass,
     &fold_batch_norm_pass,
     &fold_bias_and_scale_pass,
+    &group_quantized_ops_pass,
     &propagate_layout_pass,
     &convert_io_to_nhwc_pass,
 
@@ -45,6 +46,8 @@ const Pass *const all_passes[] = {
     &tfl_prepare_pass,
     &nn_to_tfl_pass,
     &tfl_fuse_activations_pass,
+    &tfl_fuse_quantization_pass,
+    &tfl_halve_weights_pass,
     &tfl_protect_views_pass,
 };
 
@@ -58,11 +61,12 @@ const NamedPipeline named_pipelines[] = {
     {"nn-optimize", "Optimise nn for any target",
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, propagate-layout, "
      "fold-batch-norm, canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, constant-fold, "
-     "canonicalize, constant-fold, cse)"},
+     "canonicalize, group-quantized-ops, constant-fold, cse)"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
-     "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, constant-fold, cse), "
-     "nn-to-tfl, func.func(tfl-fuse-activations, cse, tfl-protect-views)"},
+     "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
+     "constant-fold, cse), nn-to-tfl, "
+     "func.func(tfl-fuse-activations, tfl-fuse-quantization, tfl-halve-weights, cse, tfl-protect-views)"},
 };
 /* clang-format on */
 

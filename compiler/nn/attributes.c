@@ -14,6 +14,7 @@ const AttrSpec cast_attrs[] = {NEEDED("type", ATTR_ELEMENT), {0}};
 const AttrSpec clamp_attrs[] = {NEEDED("min", ATTR_FLOAT), NEEDED("max", ATTR_FLOAT), {0}};
 const AttrSpec alpha_attrs[] = {NEEDED("alpha", ATTR_FLOAT), {0}};
 const AttrSpec gelu_attrs[] = {OPTIONAL("approximate", ATTR_BOOL, false), {0}};
+const AttrSpec dequantize_attrs[] = {OPTIONAL("dynamic_range", ATTR_BOOL, false), {0}};
 
 const AttrSpec index_type_attrs[] = {OPTIONAL("type", ATTR_ELEMENT, ELEMENT_I32), {0}};
 const AttrSpec axis_attrs[] = {NEEDED("axis", ATTR_INT), {0}};

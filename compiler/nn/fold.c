@@ -5,7 +5,9 @@
 
 bool nn_is_foldable(const Op *op)
 {
-    return nn_code(op) != NN_OP_COUNT && !nn_is(op, NN_DEQUANTIZE) && op->info->traits & PURE &&
+    bool widens_weights = nn_is(op, NN_DEQUANTIZE) &&
+                          element_info[op->operands[QUANTIZE_INPUT]->type->element].size < sizeof(float);
+    return nn_code(op) != NN_OP_COUNT && !widens_weights && op->info->traits & PURE &&
            (op->info->evaluate || op->info->decompose);
 }
 

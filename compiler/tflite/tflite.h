@@ -5,7 +5,8 @@
 #include "compiler/ir/pass.h"
 
 extern const Dialect tfl_dialect;
-extern const Pass tfl_prepare_pass, nn_to_tfl_pass, tfl_fuse_activations_pass, tfl_protect_views_pass;
+extern const Pass tfl_prepare_pass, nn_to_tfl_pass, tfl_fuse_activations_pass, tfl_fuse_quantization_pass,
+    tfl_halve_weights_pass, tfl_protect_views_pass;
 
 /* Writes "model.tflite", with a subgraph and a signature for each public function. */
 bool tflite_write(Context *context, Op *module, const ArtifactSink *sink);

@@ -1,4 +1,5 @@
 /* Matrix products. One with constant weights becomes a dense layer, on its input's own shape. */
+#include "compiler/nn/quantized.h"
 #include "compiler/passes/canonicalize/patterns.h"
 #include "compiler/passes/layers.h"
 
@@ -32,7 +33,8 @@ static bool matmul_to_dense(Builder *b, Op *op)
 {
     Value *x = op->operands[0], *weights = op->operands[1];
     const Shape *shape = &weights->type->shape;
-    if (!type_is_float(x->type) || !type_is_static(weights->type) || !is_constant(b->context, weights))
+    if (!type_is_float(x->type) || !type_is_static(weights->type) ||
+        !(is_constant(b->context, weights) || nn_is_dequantized_constant(b->context, weights)))
         return false;
     if (shape->rank > value_rank(x) || shape_product(shape, 0, shape->rank - 2) != 1)
         return rewrite_decline("there is more than one matrix of weights");

@@ -91,8 +91,41 @@ Value *emit_size(Builder *b, Value *x, int axis)
     return emit(b, TFL_SLICE, VALUES(sizes, begin, count), NO_ATTRS, count->type);
 }
 
+bool is_relabel(const Op *op)
+{
+    return tfl_code(op) == TFL_CAST && op->operands[0]->type->element == op->results[0]->type->element;
+}
+
+Value *emit_relabel(Builder *b, Value *x, const Type *type)
+{
+    if (is_relabel(x->producer))
+        x = x->producer->operands[0];
+    if (x->type == type)
+        return x;
+    if (value_constant(x))
+        return build_typed(b, &tfl_constant_info, NO_VALUES, x->producer->attributes, &type, 1)->results[0];
+    return emit(b, TFL_CAST, VALUES(x), NO_ATTRS, type);
+}
+
+static Value *transpose_quantized_constant(Builder *b, Value *x, Ints permutation)
+{
+    Quantization moved = *x->type->quantization;
+    for (int i = 0; i < permutation.count; i++)
+        if (permutation.items[i] == x->type->quantization->axis)
+            moved.axis = i;
+    Value *plain = emit_transpose(b, emit_constant(b, value_constant(x)), permutation);
+    return emit_relabel(b, plain, type_quantized(b->context, x->type->element, plain->type->shape, &moved));
+}
+
 Value *emit_transpose(Builder *b, Value *x, Ints permutation)
 {
+    if (x->type->quantization && value_constant(x))
+        return transpose_quantized_constant(b, x, permutation);
+    if (tfl_code(x->producer) == TFL_DEQUANTIZE && value_constant(x->producer->operands[0])) {
+        Value *integers = emit_transpose(b, x->producer->operands[0], permutation);
+        return emit(b, TFL_DEQUANTIZE, VALUES(integers), NO_ATTRS,
+                    type_with_element(b->context, integers->type, ELEMENT_F32));
+    }
     /* The nn op is left unused: it serves to infer the type and to fold. */
     Value *transposed = nn_transpose(b, x, permutation);
     const Constant *constant = value_constant(x) ? nn_known_constant(b->context, transposed) : NULL;

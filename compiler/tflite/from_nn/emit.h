@@ -25,3 +25,8 @@ Value *emit_sizes(Builder *b, Value *x);
 Value *emit_size(Builder *b, Value *x, int axis);
 /* A constant is transposed as it is written, and costs no operator. */
 Value *emit_transpose(Builder *b, Value *x, Ints permutation);
+
+/* The same integers in a type with another quantization, or none. Unless they are constant that takes a CAST.
+ */
+Value *emit_relabel(Builder *b, Value *x, const Type *type);
+bool is_relabel(const Op *op);

@@ -4,7 +4,7 @@
 
 static const Kernel *const families[] = {
     elementwise_kernels, shape_kernels,  slice_kernels,       pad_kernels,   indexing_kernels,
-    reduction_kernels,   matrix_kernels, convolution_kernels, image_kernels,
+    reduction_kernels,   matrix_kernels, convolution_kernels, image_kernels, quantization_kernels,
 };
 
 const Kernel *kernel_of(const Op *op)

@@ -6,8 +6,10 @@ enum { MAX_MATMUL_RANK = 5 };
 
 static bool lower_dense(Builder *b, Op *op, Value **results)
 {
+    bool is_hybrid = op->operands[CONV_FILTER]->type->quantization;
     Attrs options = ATTRS({ACTIVATION_ATTR, string_option(b, "NONE")},
-                          {"keep_num_dims", bool_option(b, value_rank(op->operands[CONV_INPUT]) != 2)});
+                          {"keep_num_dims", bool_option(b, value_rank(op->operands[CONV_INPUT]) != 2)},
+                          {"asymmetric_quantize_inputs", is_hybrid ? bool_option(b, true) : NULL});
     return emit_as(b, op, TFL_FULLY_CONNECTED, op_operands(op), options, results);
 }
 
