@@ -33,6 +33,7 @@ const Target targets[] = {
 const FrontEnd front_ends[] = {
     {"tf", "tf-to-nn-pipeline"},
     {"onnx", "onnx-to-nn-pipeline"},
+    {"tfl", "tfl-to-nn-pipeline"},
 };
 
 const Dialect *const all_dialects[] = {
@@ -56,6 +57,7 @@ static const struct {
     Op *(*read)(Context *context, const ModelSource *source);
     unsigned abilities;
 } readers[] = {
+    {"a TFLite file", NULL, tflite_is_model, tflite_read, PICKS_SIGNATURES},
     {"a SavedModel", tf_is_saved_model, tf_is_saved_model_file, tf_read_saved_model, PICKS_SIGNATURES},
     {"MLIR text", NULL, is_mlir_text, read_mlir, 0},
     {"an ONNX model", NULL, onnx_is_model, onnx_read, 0},

@@ -43,6 +43,7 @@ const Pass *const all_passes[] = {
     &convert_io_to_nhwc_pass,
 
     /* tfl */
+    &tfl_to_nn_pass,
     &tfl_prepare_pass,
     &nn_to_tfl_pass,
     &tfl_fuse_activations_pass,
@@ -57,6 +58,8 @@ const NamedPipeline named_pipelines[] = {
      "tf-saved-model-freeze-global-tensors, tf-to-nn"},
 
     {"onnx-to-nn-pipeline", "Turn an imported ONNX model into nn", "onnx-to-nn"},
+
+    {"tfl-to-nn-pipeline", "Turn TFLite's operators into nn", "tfl-to-nn"},
 
     {"nn-optimize", "Optimise nn for any target",
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, propagate-layout, "

@@ -110,12 +110,55 @@ static bool read_entry(Arena *arena, Text bytes, uint64_t *at, ZipEntry *entry)
     return crc32_z(0, (const Bytef *)entry->data.data, entry->data.size) == number_at(header, 16, 4);
 }
 
-bool zip_read(Context *context, const char *file, Text bytes, ZipEntries *entries)
+/* A comment of up to 64 KiB may follow the end record. */
+static uint64_t find_end(Text bytes)
 {
-    /* A comment of up to 64 KiB may follow the end record. */
     uint64_t end = bytes.size < END_SIZE ? 0 : bytes.size - END_SIZE;
     while (end > 0 && bytes.size - end < END_SIZE + UINT16_MAX && number_at(bytes, end, 4) != END)
         end--;
+    return end;
+}
+
+static uint64_t next_directory_entry(Text bytes, uint64_t at)
+{
+    return at + DIRECTORY_SIZE + number_at(bytes, at + 28, 2) + number_at(bytes, at + 30, 2) +
+           number_at(bytes, at + 32, 2);
+}
+
+static void add_to_offset(char *field, uint64_t change)
+{
+    uint32_t offset = (uint32_t)(number_at((Text){field, 4}, 0, 4) + change);
+    memcpy(field, &offset, sizeof offset);
+}
+
+Text zip_rebase(Arena *arena, Text bytes, uint64_t position)
+{
+    uint64_t end = find_end(bytes), size = number_at(bytes, end + 12, 4),
+             stated = number_at(bytes, end + 16, 4);
+    if (number_at(bytes, end, 4) != END || end + END_SIZE + number_at(bytes, end + 20, 2) != bytes.size ||
+        size > end)
+        return (Text){0};
+    /* The offsets may count from anywhere, but the directory is known to lie before the end record. */
+    uint64_t directory = end - size, origin = directory - stated, first = directory;
+    for (uint64_t at = directory; at < end; at = next_directory_entry(bytes, at)) {
+        uint64_t local = origin + number_at(bytes, at + 42, 4);
+        if (number_at(bytes, at, 4) != DIRECTORY_HEADER || at + DIRECTORY_SIZE > end ||
+            number_at(bytes, local, 4) != LOCAL_HEADER)
+            return (Text){0};
+        first = local < first ? local : first;
+    }
+    if (position + bytes.size - first >= UINT32_MAX)
+        return (Text){0};
+    char *copy = arena_copy(arena, bytes.data + first, bytes.size - first);
+    for (uint64_t at = directory; at < end; at = next_directory_entry(bytes, at))
+        add_to_offset(copy + (at - first) + 42, origin - first + position);
+    add_to_offset(copy + (end - first) + 16, origin - first + position);
+    return (Text){copy, bytes.size - first};
+}
+
+bool zip_read(Context *context, const char *file, Text bytes, ZipEntries *entries)
+{
+    uint64_t end = find_end(bytes);
     bool is_sound = number_at(bytes, end, 4) == END;
     uint64_t count = number_at(bytes, end + 10, 2), at = number_at(bytes, end + 16, 4);
     if (end >= WIDE_LOCATOR_SIZE && number_at(bytes, end - WIDE_LOCATOR_SIZE, 4) == WIDE_LOCATOR) {

@@ -13,6 +13,10 @@ typedef VECTOR(ZipEntry) ZipEntries;
 /* Checks each entry's CRC. Stored data is not copied. `file` names the archive in errors. */
 bool zip_read(Context *context, const char *file, Text bytes, ZipEntries *entries);
 
+/* A copy of the archive in which the bytes end, without what comes before it, and with the offsets that it
+ * needs at that position in a file. Empty if they end in none, or in one that needs the 64-bit extensions. */
+Text zip_rebase(Arena *arena, Text bytes, uint64_t position);
+
 /* Start with the first three members set. */
 typedef struct {
     Context *context;

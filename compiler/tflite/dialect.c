@@ -174,9 +174,11 @@ static int version_of_transpose_conv(const Op *op)
     return op_choice(op, ACTIVATION_ATTR) > 0 ? 4 : has_operand(op, 3) ? 3 : 0;
 }
 
+#define IS_RECURRENT(code) ((code) >= TFL_LSTM && (code) <= TFL_UNIDIRECTIONAL_SEQUENCE_RNN)
 /* What a subgraph does is not known here, so whatever runs one counts as a write. */
-#define MAY_WRITE(code) \
-    ((code) == TFL_IF || (code) == TFL_WHILE || (code) == TFL_CALL_ONCE || (code) == TFL_ASSIGN_VARIABLE)
+#define MAY_WRITE(code)                                                                                     \
+    ((code) == TFL_IF || (code) == TFL_WHILE || (code) == TFL_CALL_ONCE || (code) == TFL_ASSIGN_VARIABLE || \
+     IS_RECURRENT(code))
 #define TRAITS(code) (MAY_WRITE(code) ? 0 : (code) == TFL_READ_VARIABLE ? READS : PURE)
 
 const TflOpInfo tfl_ops[TFL_OP_COUNT] = {
@@ -213,12 +215,18 @@ const OpInfo tfl_no_value_info = {
     .attributes = (const AttrSpec[]){{.name = "value", .kind = ATTR_UNIT}, {0}},
 };
 
+/* A tensor that starts as zeros, and that the operator which uses it changes. */
+const OpInfo tfl_variable_info = {
+    .name = "tfl.pseudo_variable", .code = TFL_OP_COUNT, .traits = READS, .result_count = 1};
+
 static const OpInfo *find_op(Context *context, const char *name)
 {
     (void)context;
     for (int i = 0; i < TFL_OP_COUNT; i++)
         if (string_equal(name, tfl_ops[i].info.name))
             return &tfl_ops[i].info;
+    if (string_equal(name, tfl_variable_info.name))
+        return &tfl_variable_info;
     if (string_equal(name, tfl_constant_info.name))
         return &tfl_constant_info;
     return string_equal(name, tfl_no_value_info.name) ? &tfl_no_value_info : NULL;

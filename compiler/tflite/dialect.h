@@ -26,15 +26,20 @@ typedef struct {
     int builtin;
     int options_type;              /* 0 if it has no options */
     int first_field;               /* the number of the first attribute's field */
-    bool options_hold_result_type; /* in their only field */
+    bool options_hold_result_type; /* the last result's, in their only field */
     TflVersions versions;
 } TflOpInfo;
 
 extern const TflOpInfo tfl_ops[TFL_OP_COUNT];
-extern const OpInfo tfl_constant_info, tfl_no_value_info;
+extern const OpInfo tfl_constant_info, tfl_no_value_info, tfl_variable_info;
 
 #define TFL_RESOURCE "!tf_type.resource" /* the element of a variable's handle */
 #define ACTIVATION_ATTR "fused_activation_function"
+
+/* Attributes of the module: a string, a list of {name, data}, and the bytes of a zip archive. */
+#define DESCRIPTION_ATTR "tfl.description"
+#define METADATA_ATTR "tfl.metadata"
+#define ASSOCIATED_FILES_ATTR "tfl.associated_files"
 
 /* TFL_OP_COUNT for NULL and for an op that is no builtin operator. */
 static inline TflOp tfl_code(const Op *op)

@@ -50,6 +50,20 @@ const AttrSpec gather_options[] = {INT("axis"), INT_OR("batch_dims", 0), {0}};
 const AttrSpec one_hot_options[] = {INT("axis"), {0}};
 const AttrSpec reducer_options[] = {FLAG("keep_dims"), {0}};
 const AttrSpec cumsum_options[] = {FLAG("exclusive"), FLAG("reverse"), {0}};
+const AttrSpec bucketize_options[] = {{.name = "boundaries", .kind = ATTR_ARRAY, .required = true}, {0}};
+const AttrSpec fake_quant_options[] = {FLOAT("min"), FLOAT("max"), INT("num_bits"), FLAG("narrow_range"), {0}};
+const AttrSpec reverse_sequence_options[] = {INT("seq_dim"), INT("batch_dim"), {0}};
+const AttrSpec sparse_to_dense_options[] = {FLAG("validate_indices"), {0}};
+
+#define ASYMMETRIC FLAG("asymmetric_quantize_inputs")
+#define CLIPS      {.name = "cell_clip", .kind = ATTR_FLOAT}, {.name = "proj_clip", .kind = ATTR_FLOAT}
+
+const AttrSpec lstm_options[] = {ACTIVATION, CLIPS, CHOICE("kernel_type", "FULL|BASIC"), ASYMMETRIC, {0}};
+const AttrSpec sequence_lstm_options[] = {
+    ACTIVATION, CLIPS, FLAG("time_major"), ASYMMETRIC, FLAG("diagonal_recurrent_tensors"), {0}};
+const AttrSpec rnn_options[] = {ACTIVATION, ASYMMETRIC, {0}};
+const AttrSpec sequence_rnn_options[] = {FLAG("time_major"), ACTIVATION, ASYMMETRIC, {0}};
+const AttrSpec svdf_options[] = {INT("rank"), ACTIVATION, ASYMMETRIC, {0}};
 
 const AttrSpec if_options[] = {SUBGRAPH("then_branch"), SUBGRAPH("else_branch"), {0}};
 const AttrSpec while_options[] = {SUBGRAPH("cond"), SUBGRAPH("body"), {0}};

@@ -1,9 +1,10 @@
 /* Writes a .tflite file: all its tables, and then the constants, each evaluated only as it goes out.
  *
- *     | tables | padding, size | data | padding, size | data | ... | padding |
+ *     | tables | padding, size | data | padding, size | data | ... | padding | associated files |
  *
  * With its 32-bit size in front, each piece of data is a vector that its buffer refers to. Past 2 GiB no
  * reference can reach, so buffers give the data's position in the file instead. */
+#include "compiler/tflite/dialect.h"
 #include "compiler/tflite/schema.h"
 #include "compiler/tflite/tflite.h"
 #include "compiler/tflite/writer.h"
@@ -73,20 +74,23 @@ static FlatRef write_codes(Writer *writer)
     return flat_ref_vector(flat, codes, writer->codes.count);
 }
 
-static Text finish_tables(Writer *writer, bool by_position)
+static Text finish_tables(Writer *writer, const Op *module, FlatRef metadata, bool by_position)
 {
     FlatBuilder *flat = &writer->flat;
     FlatRef buffers = write_buffers(writer, by_position);
     FlatRef codes = write_codes(writer);
     FlatRef subgraphs = flat_ref_vector(flat, writer->subgraphs.items, writer->subgraphs.count);
     FlatRef signatures = flat_ref_vector(flat, writer->signatures.items, writer->signatures.count);
-    FlatRef description = flat_string(flat, "smelt " SMELT_VERSION);
+    FlatRef description =
+        flat_string(flat, op_attr(module, DESCRIPTION_ATTR) ? op_string(module, DESCRIPTION_ATTR)
+                                                            : "smelt " SMELT_VERSION);
     flat_begin_table(flat);
     flat_add_int(flat, MODEL_VERSION, TFLITE_SCHEMA_VERSION, 0);
     flat_add_ref(flat, MODEL_OPERATOR_CODES, codes);
     flat_add_ref(flat, MODEL_SUBGRAPHS, subgraphs);
     flat_add_ref(flat, MODEL_DESCRIPTION, description);
     flat_add_ref(flat, MODEL_BUFFERS, buffers);
+    flat_add_ref(flat, MODEL_METADATA, metadata);
     flat_add_ref(flat, MODEL_SIGNATURES, signatures);
     return flat_finish(flat, flat_end_table(flat), TFLITE_IDENTIFIER);
 }
@@ -102,7 +106,7 @@ static bool write_data(Context *context, const ArtifactSink *sink, const Constan
     return written;
 }
 
-static bool write_tail(const Writer *writer, const ArtifactSink *sink)
+static bool write_tail(const Writer *writer, const Op *module, uint64_t position, const ArtifactSink *sink)
 {
     uint64_t end = 0;
     for (size_t i = 0; i < writer->constants.count; i++) {
@@ -116,7 +120,10 @@ static bool write_tail(const Writer *writer, const ArtifactSink *sink)
             return false;
         end = offset + size;
     }
-    return sink->write(sink->user, FILE_NAME, (const char[END_PADDING]){0}, END_PADDING);
+    Text archive = associated_files(writer->context, module, position + end + END_PADDING);
+    return !failed(writer->context) &&
+           sink->write(sink->user, FILE_NAME, (const char[END_PADDING]){0}, END_PADDING) &&
+           (!archive.size || sink->write(sink->user, FILE_NAME, archive.data, archive.size));
 }
 
 bool tflite_write(Context *context, Op *module, const ArtifactSink *sink)
@@ -128,6 +135,7 @@ bool tflite_write(Context *context, Op *module, const ArtifactSink *sink)
             subgraph_of(&writer, function);
     for (size_t i = 0; i < writer.functions.count && keep_going(context); i++)
         write_subgraph(&writer, writer.functions.items[i]);
+    FlatRef metadata = write_metadata(&writer, module);
     if (failed(context))
         return false;
     if (!writer.subgraphs.count)
@@ -137,8 +145,9 @@ bool tflite_write(Context *context, Op *module, const ArtifactSink *sink)
         return report_error(context->diagnostics, NULL,
                             "the constants of a TFLite file may take 1 TiB at most");
 
-    Text tables = finish_tables(&writer, size >= INT32_MAX);
+    Text tables = finish_tables(&writer, module, metadata, size >= INT32_MAX);
     if (tables.size >= INT32_MAX)
         return report_error(context->diagnostics, NULL, "the graph of a TFLite file may take 2 GiB at most");
-    return sink->write(sink->user, FILE_NAME, tables.data, tables.size) && write_tail(&writer, sink);
+    return sink->write(sink->user, FILE_NAME, tables.data, tables.size) &&
+           write_tail(&writer, module, tables.size, sink);
 }

@@ -45,7 +45,7 @@ static const char *tensor_name(Subgraph *graph, const Value *value)
     return unique_name(graph, *source ? source : value->producer->info->name);
 }
 
-static int32_t buffer_of(Writer *writer, const Constant *constant)
+int32_t buffer_of(Writer *writer, const Constant *constant)
 {
     void **slot = map_slot_pointer(writer->context->arena, &writer->buffers, constant);
     if (!*slot) {
@@ -126,6 +126,8 @@ static FlatRef write_tensor(Subgraph *graph, const Value *value)
     flat_add_ref(flat, TENSOR_SHAPE_SIGNATURE, signature);
     flat_add_byte(flat, TENSOR_TYPE,
                   is_resource(type) ? RESOURCE_TENSOR_TYPE : tflite_tensor_types[type->element], 0);
+    flat_add_byte(flat, TENSOR_IS_VARIABLE, value->producer && value->producer->info == &tfl_variable_info,
+                  false);
     flat_add_byte(flat, TENSOR_HAS_RANK, has_rank, false);
     return flat_end_table(flat);
 }
@@ -169,6 +171,20 @@ static FlatRef write_list_option(Subgraph *graph, const Op *op, const char *name
     return flat_vector(graph->flat, narrow, (size_t)numbers.count, sizeof *narrow);
 }
 
+static FlatRef write_floats_option(Subgraph *graph, const Op *op, const char *name)
+{
+    const Attr *list = op_attr(op, name);
+    int count = list && list->kind == ATTR_ARRAY ? list->array.count : 0;
+    float *numbers = NEW_ARRAY(graph->context->arena, float, count);
+    for (int i = 0; i < count; i++) {
+        if (list->array.items[i]->kind == ATTR_FLOAT)
+            numbers[i] = (float)list->array.items[i]->real;
+        else
+            op_error(graph->context, op, "needs floats for '%s'", name);
+    }
+    return flat_vector(graph->flat, numbers, (size_t)count, sizeof *numbers);
+}
+
 int32_t subgraph_of(Writer *writer, Op *function)
 {
     void **slot = map_slot_pointer(writer->context->arena, &writer->numbers, function);
@@ -196,12 +212,14 @@ static FlatRef write_options(Subgraph *graph, const Op *op, const TflOpInfo *row
     for (int i = 0; specs && specs[i].name; i++)
         if (specs[i].kind == ATTR_INTS)
             lists[i] = write_list_option(graph, op, specs[i].name);
+        else if (specs[i].kind == ATTR_ARRAY)
+            lists[i] = write_floats_option(graph, op, specs[i].name);
         else if (specs[i].kind == ATTR_STRING && !specs[i].choices)
             lists[i] = flat_string(flat, op_string(op, specs[i].name));
 
     flat_begin_table(flat);
     if (row->options_hold_result_type)
-        flat_add_byte(flat, 0, tflite_tensor_types[op->results[0]->type->element], 0);
+        flat_add_byte(flat, 0, tflite_tensor_types[op->results[op->result_count - 1]->type->element], 0);
     for (int i = 0; specs && specs[i].name; i++) {
         const char *name = specs[i].name;
         int field = row->first_field + i;
@@ -233,7 +251,8 @@ static int32_t code_of(Writer *writer, OperatorCode code)
 
 static void write_operator(Subgraph *graph, const Op *op)
 {
-    if (op->info == &tfl_constant_info || op->info == &tfl_no_value_info || op->info == &return_info)
+    if (op->info == &tfl_constant_info || op->info == &tfl_no_value_info || op->info == &tfl_variable_info ||
+        op->info == &return_info)
         return;
     if (tfl_code(op) == TFL_OP_COUNT) {
         op_error(graph->context, op, "is not a TFLite operator; end the pipeline with nn-to-tfl-pipeline");

@@ -26,3 +26,9 @@ typedef struct {
 int32_t subgraph_of(Writer *writer, Op *function);
 /* Appends a function's subgraph and, if it is public, its signature. */
 void write_subgraph(Writer *writer, const Op *function);
+int32_t buffer_of(Writer *writer, const Constant *constant);
+
+/* The model's list of metadata, which is zeroed if there is none. It adds buffers. */
+FlatRef write_metadata(Writer *writer, const Op *module);
+/* The zip archive to append at that position in the file; may be empty. */
+Text associated_files(Context *context, const Op *module, uint64_t position);
