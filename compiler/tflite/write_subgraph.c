@@ -101,6 +101,15 @@ static const char *tensor_obstacle(const Value *value)
     return NULL;
 }
 
+/* LiteRT's Python binding refuses to read an output that has an address but no elements. */
+static bool is_empty_output(const Value *value)
+{
+    FOR_EACH_USE(use, value)
+        if (use->user->info->traits & TERMINATOR)
+            return type_count(value->type) == 0;
+    return false;
+}
+
 static FlatRef write_tensor(Subgraph *graph, const Value *value)
 {
     const Type *type = value->type;
@@ -120,7 +129,8 @@ static FlatRef write_tensor(Subgraph *graph, const Value *value)
     FlatRef quantization = write_quantization(flat, type->quantization);
     flat_begin_table(flat);
     flat_add_ref(flat, TENSOR_SHAPE, shape);
-    flat_add_int(flat, TENSOR_BUFFER, constant ? buffer_of(graph->writer, constant) : 0, 0);
+    flat_add_int(flat, TENSOR_BUFFER,
+                 constant && !is_empty_output(value) ? buffer_of(graph->writer, constant) : 0, 0);
     flat_add_ref(flat, TENSOR_NAME, name);
     flat_add_ref(flat, TENSOR_QUANTIZATION, quantization);
     flat_add_ref(flat, TENSOR_SHAPE_SIGNATURE, signature);

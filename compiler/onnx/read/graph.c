@@ -200,7 +200,9 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
         }
     }
     Text domain = plain_domain(protobuf_string(node, NODE_DOMAIN)), type = protobuf_string(node, NODE_TYPE);
-    PUSH(arena, attributes, (NamedAttr){ONNX_OPSET_ATTR, read_opset(b, scope->frame, domain)});
+    /* QLinearSoftmax names the opset that it follows in an attribute of its own. */
+    if (!domain.size || !attrs_find((Attrs){attributes.items, (int)attributes.count}, ONNX_OPSET_ATTR))
+        PUSH(arena, attributes, (NamedAttr){ONNX_OPSET_ATTR, read_opset(b, scope->frame, domain)});
     const char *name = string_format(arena, "onnx.%.*s%s%.*s", TEXT_ARGUMENTS(domain), domain.size ? "." : "",
                                      TEXT_ARGUMENTS(type));
     if (!type.size || string_equal(name, ONNX_YIELD))

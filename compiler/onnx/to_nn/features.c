@@ -153,6 +153,16 @@ static Value *add_grams(Builder *b, const Node *node, Value *rows, Value *freque
                  ATTRS({"reduction", attr_string(b->context, "add")}));
 }
 
+/* The weights are listed in the order of the pool. */
+static Value *output_weights(Builder *b, const Node *node, Value *width)
+{
+    Value *ones = nn_fill(b, ELEMENT_F32, width, 1),
+          *weights = float_list(b, node, "weights", ELEMENT_F32, 1);
+    Value *outputs =
+        nn_expand_dims(b, nn_indices(b, ELEMENT_I32, op_ints(node->op, "ngram_indexes")), INTS(1));
+    return nn_op(b, NN_SCATTER_ND, VALUES(ones, outputs, weights), NO_ATTRS);
+}
+
 Value *onnx_tf_idf_vectorizer(Builder *b, const Node *node)
 {
     enum { TF, IDF, TF_IDF };
@@ -178,5 +188,6 @@ Value *onnx_tf_idf_vectorizer(Builder *b, const Node *node)
         return NULL;
     y = value_rank(node->inputs[0]) == 1 ? nn_squeeze(b, y, INTS(1)) : nn_move_axis(b, y, 0, 1);
     y = mode == IDF ? nn_binary_number(b, NN_MIN, y, 1) : y;
-    return mode == TF ? y : nn_mul(b, y, float_list(b, node, "weights", ELEMENT_F32, 1));
+    return mode == TF || !onnx_float_count(node, "weights") ? y
+                                                            : nn_mul(b, y, output_weights(b, node, width));
 }

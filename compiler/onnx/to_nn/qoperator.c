@@ -87,6 +87,7 @@ Value *onnx_qlinear_unary(Builder *b, const Node *node)
 {
     static Value *(*const lowerings[NN_OP_COUNT])(Builder *,
                                                   const Node *) = {[NN_SIGMOID] = onnx_unary,
+                                                                   [NN_SOFTMAX] = onnx_softmax,
                                                                    [NN_LEAKY_RELU] = onnx_leaky_relu,
                                                                    [NN_AVERAGE_POOL] = onnx_average_pool,
                                                                    [NN_REDUCE_MEAN] = onnx_global_pool};
@@ -100,18 +101,6 @@ Value *onnx_qlinear_unary(Builder *b, const Node *node)
     real.input_count = 1;
     Value *y = lowerings[node->variant](b, &real);
     return quantized(b, node, y && is_channels_last ? nn_move_axis(b, y, 1, -1) : y, 3);
-}
-
-Value *onnx_qlinear_softmax(Builder *b, const Node *node)
-{
-    Value *x = real_input(b, node, 0, 1);
-    if (!x)
-        return NULL;
-    int axis = onnx_axis(b, node, -1, value_rank(x));
-    bool flattens = op_int(node->op, "opset") < 13;
-    Value *y = nn_op(b, NN_SOFTMAX, VALUES(flattens ? onnx_to_matrix(b, x, axis) : x),
-                     ATTRS({"axis", attr_int(b->context, flattens ? 1 : axis)}));
-    return quantized(b, node, flattens ? nn_reshape_to(b, y, VALUES(nn_shape(b, x))) : y, 3);
 }
 
 Value *onnx_qlinear_concat(Builder *b, const Node *node)
