@@ -312,6 +312,7 @@ def features():
 
 GROUPS = attention, losses, sampling, windows, selection, signals, algebra, quantized, fused, features
 EXAMPLES = [example for group in GROUPS for example in group()]
+ONE_OF_EACH = list({example.model.graph.name: example for example in EXAMPLES}.values())
 
 
 def op_name(example):
@@ -326,9 +327,14 @@ def with_unknown_axes(example, first, end):
     return Example(model, example.runs, example.expected)
 
 
+def verify(smelt, folder, example):
+    """Where the artifact has an integer kernel, that rounds in fixed point and so not quite as floats do."""
+    check(smelt, folder, example, steps=int(op_name(example).startswith(("QLinear", "QGemm"))))
+
+
 @pytest.mark.parametrize("example", EXAMPLES, ids=op_name)
 def test_known_sizes(shared_smelt, tmp_path, example):
-    check(shared_smelt, tmp_path, example)
+    verify(shared_smelt, tmp_path, example)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=op_name)
@@ -345,13 +351,13 @@ def test_unknown_batch(shared_smelt, tmp_path, example):
             name: np.concatenate([x, x[::-1]]) if x.size > 1 else x for name, x in example.runs[0].items()
         }
         example.runs = [*example.runs, doubled]
-    check(shared_smelt, tmp_path, example)
+    verify(shared_smelt, tmp_path, example)
 
 
-@pytest.mark.parametrize("example", {op_name(example): example for example in EXAMPLES}.values(), ids=op_name)
+@pytest.mark.parametrize("example", ONE_OF_EACH, ids=op_name)
 def test_unknown_inner_size(shared_smelt, tmp_path, example):
     axis = 1 if op_name(example) in ("DFT", "STFT", "TfIdfVectorizer") else 2
-    check(shared_smelt, tmp_path, with_unknown_axes(example, axis, axis + 1))
+    verify(shared_smelt, tmp_path, with_unknown_axes(example, axis, axis + 1))
 
 
 def test_one_artifact_finds_many_boxes_and_then_none(shared_smelt, tmp_path):
@@ -388,3 +394,33 @@ def test_refusal_names_the_op_and_the_reason(shared_smelt, tmp_path, example, re
     message = shared_smelt("compile", save(example, tmp_path), "-o", tmp_path / "x.tflite", status=1).stderr
     assert op_name(example) in message
     assert reason in message
+
+
+def spoil(example, random):
+    """Changes one attribute's number, or one operand's shape."""
+    model = deepcopy(example.model)
+    numbers = [a for a in model.graph.node[0].attribute if a.type in (a.INT, a.INTS)]
+    number = int(random.choice([-3, 0, 1, 2, 7, 2**31, 2**62]))
+    if numbers and random.random() < 0.5:
+        attribute = numbers[random.integers(len(numbers))]
+        if attribute.ints:
+            attribute.ints[random.integers(len(attribute.ints))] = number
+        else:
+            attribute.i = number
+    else:
+        operands = model.graph.node[0].input
+        shape = random.integers(0, 4, random.integers(0, 7)).tolist()
+        model.graph.input.append(helper.make_tensor_value_info("odd", random.choice([1, 7]).item(), shape))
+        operands[random.integers(len(operands))] = "odd"
+    return Example(model, [])
+
+
+@pytest.mark.parametrize("example", ONE_OF_EACH, ids=op_name)
+def test_a_spoilt_node_converts_or_is_an_error(shared_smelt, tmp_path, example):
+    random = np.random.default_rng(0)
+    for _ in range(4):
+        process = shared_smelt.start(
+            "compile", save(spoil(example, random), tmp_path), "-o", tmp_path / "x.tflite"
+        )
+        error = process.communicate()[1]
+        assert process.returncode in (0, 1), error

@@ -105,11 +105,13 @@ def run_in_onnxruntime(example: Example) -> list[list[Array]]:
     return [session.run(None, inputs) for inputs in example.runs]
 
 
-def assert_same(actual: Array, expected: Array, what: str) -> None:
+def assert_same(actual: Array, expected: Array, what: str, steps: int = 0) -> None:
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), what
     if expected.dtype.kind == "f":
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
         np.testing.assert_allclose(actual, expected, rtol=0, atol=TOLERANCE * scale, err_msg=what)
+    elif steps:
+        np.testing.assert_allclose(actual.astype(int), expected.astype(int), rtol=0, atol=steps, err_msg=what)
     else:
         np.testing.assert_array_equal(actual, expected, err_msg=what)
 
@@ -127,8 +129,8 @@ def save(example: Example, folder: Path) -> Path:
     return folder / "model.onnx"
 
 
-def check(smelt: Smelt, folder: Path, example: Example, litert: bool = True) -> None:
-    """In the interpreter, and in LiteRT with one artifact for all runs."""
+def check(smelt: Smelt, folder: Path, example: Example, litert: bool = True, steps: int = 0) -> None:
+    """In the interpreter, and in LiteRT with one artifact for all runs; its integers may be `steps` off."""
     path = save(example, folder)
     names = [value.name for value in example.model.graph.output]
     cases = list(zip(example.runs, example.expected or run_in_onnxruntime(example), strict=True))
@@ -143,4 +145,4 @@ def check(smelt: Smelt, folder: Path, example: Example, litert: bool = True) -> 
         for inputs, expected in cases:
             outputs = artifact.run(inputs)
             for name, value in zip(names, expected, strict=True):
-                assert_same(outputs[name], value, f"{name} in LiteRT")
+                assert_same(outputs[name], value, f"{name} in LiteRT", steps)

@@ -159,7 +159,7 @@ Value *onnx_col2im(Builder *b, const Node *node)
     if (!read_blocks(node, &window, &cells))
         return NULL;
     Value *x = node->inputs[0], *sizes = nn_cast(b, node->inputs[1], ELEMENT_I32);
-    Value *padded[MAX_SPATIAL_RANK], *counts[MAX_SPATIAL_RANK];
+    Value *padded[MAX_SPATIAL_RANK] = {0}, *counts[MAX_SPATIAL_RANK] = {0};
     int64_t crops[2 * (MAX_SPATIAL_RANK + 2)] = {0};
     for (int i = 0; i < window.rank; i++) {
         const WindowAxis *axis = &window.axes[i];

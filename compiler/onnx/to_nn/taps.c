@@ -94,6 +94,8 @@ static Value *read_from(Builder *b, const Reading *reading, int axis, Value *row
 Value *taps_read(Builder *b, Value *image, Value *batches, const Taps *taps, NnOp combine)
 {
     Value *rows = onnx_to_matrix(b, nn_move_axis(b, image, 1, -1), value_rank(image) - 1);
+    if (failed(b->context))
+        return rows;
     return read_from(b, &(Reading){image, rows, taps, combine}, 0, batches, NULL);
 }
 
