@@ -83,7 +83,7 @@ def convert(recipe: Recipe, shape: list[int], mode: str) -> bytes:
     random = np.random.default_rng(1)
     tf_keras.utils.set_random_seed(1)
     x = layers.Input(batch_shape=shape, name="x")
-    network = tf_keras.Model(x, recipe(x))
+    network = tf_keras.Model(x, layers.Lambda(recipe)(x) if recipe is tensor_ops else recipe(x))
     randomize_weights(network, random)
     converter = tf.lite.TFLiteConverter.from_keras_model(network)
 
