@@ -38,7 +38,8 @@ const char *tensor_difference(Context *context, const Tensor *actual, const Tens
     bool is_quantized =
         tolerance > TOLERANCE && type_is_integer(type) && element_info[type->element].size <= 2;
     bool is_exact = !type_is_float(type) && !is_quantized;
-    double largest = SMALLEST_MAGNITUDE, worst = 0;
+    /* With a zero point, small integers need not stand for small numbers. */
+    double largest = is_quantized ? INT8_MAX : SMALLEST_MAGNITUDE, worst = 0;
     int64_t place = 0;
     for (int64_t i = 0, count = type_count(type); i < count; i++) {
         double magnitude = fabs(tensor_get_float(reference, i)),

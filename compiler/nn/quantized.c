@@ -180,8 +180,9 @@ Quantization quantization_of_sums(Context *context, double input_scale, const Qu
 const Constant *quantize_bias(Context *context, const Constant *bias, const Quantization *sums,
                               Element storage)
 {
-    /* An integer near the end of its range may come back from f32 a little beyond it. */
-    const double slack = 1 + 1e-6, most = storage == ELEMENT_I32 ? INT32_MAX : 0x1p62;
+    /* An integer near the end of its range may come back from f32 a little beyond it. Kernels keep 64-bit
+     * sums in 48. */
+    const double slack = 1 + 1e-6, most = storage == ELEMENT_I32 ? INT32_MAX : 0x1p46;
     const Type *type = type_with_element(context, bias->type, storage);
     int64_t count = type_count(type);
     if (bias->is_elided)

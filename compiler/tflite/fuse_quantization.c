@@ -209,6 +209,7 @@ static bool prepare_layer(Builder *b, Op *op, const IntegerKernel *kernel, const
     if (!integers)
         return rewrite_decline("the bias is too large for the scale of the sums");
     const Type *type = type_quantized(context, storage, bias->type->shape, &sums);
+    b->source = value_source(op->operands[last]);
     op_set_operand(context, op, last, emit_relabel(b, emit_constant(b, integers), type));
     return true;
 }

@@ -22,7 +22,9 @@ class Graph:
     def op(self, name, operands, shape=None, attributes="", dtype="float32"):
         value = (f"%{len(self.lines)}", operands[0][1] if shape is None else shape, dtype)
         names, types = ", ".join(x[0] for x in operands), ", ".join(map(self.type_of, operands))
-        self.lines.append(f'{value[0]} = "nn.{name}"({names}) {{{attributes}}} : ({types}) -> {self.type_of(value)}')
+        self.lines.append(
+            f'{value[0]} = "nn.{name}"({names}) {{{attributes}}} : ({types}) -> {self.type_of(value)}'
+        )
         return value
 
     def constant(self, array, dtype="float32"):
@@ -104,8 +106,16 @@ CASES = {
     "conv_one_scale": (lambda g: conv(g, axis=None), WIDE, "CONV_2D"),
     "conv_pads": (lambda g: conv(g, "pads = [2, 0, 0, 1]", (1, 6, 4, 5)), WIDE, "PAD CONV_2D"),
     "conv_relu6": (lambda g: g.op("clamp", [conv(g)], None, "min = 0.0, max = 6.0"), WIDE, "CONV_2D"),
-    "conv_0_to_1": (lambda g: g.op("clamp", [conv(g)], None, "min = 0.0, max = 1.0"), SAME, "CONV_2D RELU_0_TO_1"),
-    "conv_clamp": (lambda g: g.op("clamp", [conv(g)], None, "min = -0.5, max = 2.0"), SAME, "CONV_2D MAXIMUM MINIMUM"),
+    "conv_0_to_1": (
+        lambda g: g.op("clamp", [conv(g)], None, "min = 0.0, max = 1.0"),
+        SAME,
+        "CONV_2D RELU_0_TO_1",
+    ),
+    "conv_clamp": (
+        lambda g: g.op("clamp", [conv(g)], None, "min = -0.5, max = 2.0"),
+        SAME,
+        "CONV_2D MAXIMUM MINIMUM",
+    ),
     "conv_unsigned_weights": (lambda g: conv(g, dtype="uint8", zero_point=120, axis=None), WIDE, None),
     "conv_asymmetric": (lambda g: conv(g, zero_point=5), WIDE, "DEQUANTIZE DEQUANTIZE CONV_2D QUANTIZE"),
     "conv_lowest_weight": (lambda g: conv(g, lowest=-128), WIDE, "DEQUANTIZE DEQUANTIZE CONV_2D QUANTIZE"),
@@ -115,7 +125,11 @@ CASES = {
     "conv_transpose": (conv_transpose, WIDE, "TRANSPOSE_CONV SLICE"),
     "gemm": (gemm, WIDE, "FULLY_CONNECTED"),
     "huge_bias": (huge_bias, WIDE, "DEQUANTIZE DEQUANTIZE FULLY_CONNECTED QUANTIZE"),
-    "matmul": (lambda g: g.op("matmul", [g.input(2, 3, 4), g.input(2, 4, 5)], (2, 3, 5)), (-30, 40), "BATCH_MATMUL"),
+    "matmul": (
+        lambda g: g.op("matmul", [g.input(2, 3, 4), g.input(2, 4, 5)], (2, 3, 5)),
+        (-30, 40),
+        "BATCH_MATMUL",
+    ),
     "add": (binary("add"), WIDE, "ADD"),
     "sub": (binary("sub"), WIDE, "SUB"),
     "mul": (binary("mul"), WIDE, "MUL"),
@@ -143,12 +157,20 @@ CASES = {
     "softmax": (unary("softmax", "axis = 3"), (0, 255 / 256), "SOFTMAX"),
     "softmax_inner": (unary("softmax", "axis = 1"), (0, 255 / 256), "TRANSPOSE SOFTMAX TRANSPOSE"),
     "log_softmax": (unary("log_softmax", "axis = 3"), (-255 / 16, 0), "LOG_SOFTMAX"),
-    "l2_normalize": (unary("l2_normalize", "axis = 3, epsilon = 1.0e-12"), (-1, 127 / 128), "L2_NORMALIZATION"),
+    "l2_normalize": (
+        unary("l2_normalize", "axis = 3, epsilon = 1.0e-12"),
+        (-1, 127 / 128),
+        "L2_NORMALIZATION",
+    ),
     "mean": (unary("reduce_mean", "axes = [1, 2]", (1, 4)), (-1, 2), "MEAN"),
     "sum": (unary("reduce_sum", "axes = [3]", (1, 4, 6)), (-12, 16), "SUM"),
-    "transpose": (unary("transpose", "permutation = [0, 2, 1, 3]", (1, 6, 4, 4)), WIDE, "TRANSPOSE QUANTIZE"),
+    "transpose": (unary("transpose", "permutation = [0, 2, 1, 3]", (1, 6, 4, 4)), WIDE, "QUANTIZE TRANSPOSE"),
     "average_pool": (unary("average_pool", POOL, (1, 2, 3, 4)), (-2, 3), "AVERAGE_POOL_2D QUANTIZE"),
-    "max_pool_pads": (unary("max_pool", POOL + ", pads = [1, 1, 1, 1]", (1, 3, 4, 4)), SAME, "PADV2 MAX_POOL_2D"),
+    "max_pool_pads": (
+        unary("max_pool", POOL + ", pads = [1, 1, 1, 1]", (1, 3, 4, 4)),
+        SAME,
+        "PADV2 MAX_POOL_2D",
+    ),
 }
 
 

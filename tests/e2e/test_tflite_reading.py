@@ -52,7 +52,9 @@ def write(shared_smelt, tmp_path):
 def convert(shared_smelt, tmp_path):
     def convert_bytes(content, *flags, status=0):
         (tmp_path / "in.tflite").write_bytes(content)
-        done = shared_smelt("compile", tmp_path / "in.tflite", "-o", tmp_path / "out.tflite", *flags, status=status)
+        done = shared_smelt(
+            "compile", tmp_path / "in.tflite", "-o", tmp_path / "out.tflite", *flags, status=status
+        )
         return tmp_path / "out.tflite", done.stderr
 
     return convert_bytes
@@ -91,7 +93,9 @@ def store_in_sparse_blocks(model):
     weights.sparsity.dimMetadata = [columns, rows, block]
 
 
-@pytest.mark.parametrize("change", [drop_signatures, give_bias_the_weights_axis, pack_as_int4, store_in_sparse_blocks])
+@pytest.mark.parametrize(
+    "change", [drop_signatures, give_bias_the_weights_axis, pack_as_int4, store_in_sparse_blocks]
+)
 def test_other_forms_of_one_model(write, convert, change):
     model = unpack(write(DENSE))
     change(model)
@@ -177,10 +181,15 @@ def operator(name, options, result, shape, *operands):
     for index, (operand, kind) in enumerate(zip(operands, kinds[2:], strict=True)):
         value = literal(data(*operand, seed=index) / 4) if isinstance(operand, tuple) else None
         source = f'const"() {{value = {value} : {kind}}}' if value else 'variable"()'
-        lines.append(f'%{index} = "tfl.{"pseudo_" + source if operand else "no_value" + chr(34) + "()"} : () -> {kind}')
+        lines.append(
+            f'%{index} = "tfl.{"pseudo_" + source if operand else "no_value" + chr(34) + "()"} : () -> {kind}'
+        )
     names = ", ".join(["%x", *(f"%{index}" for index in range(len(operands)))])
     lines.append(f'%y = "tfl.{name}"({names}) {{{options}}} : ({", ".join(kinds[1:])}) -> {kinds[0]}')
-    return shape, f"func.func @main(%x: {kinds[1]}) -> {kinds[0]} {{ {' '.join(lines)} return %y : {kinds[0]} }}"
+    return (
+        shape,
+        f"func.func @main(%x: {kinds[1]}) -> {kinds[0]} {{ {' '.join(lines)} return %y : {kinds[0]} }}",
+    )
 
 
 def lstm_operands(coupled):
@@ -198,12 +207,20 @@ CLIPPED = TANH + ", cell_clip = 0.3, proj_clip = 0.6"
 POOL = 'padding = "SAME", stride_w = 2, stride_h = 1, filter_width = 3, filter_height = 2'
 OPERATORS = {
     "lstm": operator("lstm", CLIPPED, (2, 3), (2, 5), *lstm_operands(False)),
-    "sequence_lstm": operator("unidirectional_sequence_lstm", TANH, (2, 6, 3), (2, 6, 5), *lstm_operands(False)),
+    "sequence_lstm": operator(
+        "unidirectional_sequence_lstm", TANH, (2, 6, 3), (2, 6, 5), *lstm_operands(False)
+    ),
     "coupled_lstm": operator(
-        "unidirectional_sequence_lstm", CLIPPED + ", time_major = true", (6, 2, 3), (6, 2, 5), *lstm_operands(True)
+        "unidirectional_sequence_lstm",
+        CLIPPED + ", time_major = true",
+        (6, 2, 3),
+        (6, 2, 5),
+        *lstm_operands(True),
     ),
     "rnn": operator("rnn", RELU, (2, 4), (2, 5), (4, 5), (4, 4), (4,), [2, 4]),
-    "sequence_rnn": operator("unidirectional_sequence_rnn", TANH, (2, 3, 4), (2, 3, 5), (4, 5), (4, 4), (4,), [2, 4]),
+    "sequence_rnn": operator(
+        "unidirectional_sequence_rnn", TANH, (2, 3, 4), (2, 3, 5), (4, 5), (4, 4), (4,), [2, 4]
+    ),
     "svdf": operator("svdf", RELU + ", rank = 2", (2, 3), (2, 5), (6, 5), (6, 4), (3,), [2, 24]),
     "l2_pool": operator("l2_pool_2d", POOL, (1, 4, 3, 2), (1, 4, 5, 2)),
     "flattening_dense": operator("fully_connected", RELU, (6, 3), (2, 3, 2, 2), (3, 4), None),
@@ -216,7 +233,10 @@ OPERATORS = {
 def test_operator_means_what_it_does_in_litert(write, convert, name):
     shape, text = OPERATORS[name]
     source = write(text)
-    before, after = LiteModel(source, xnnpack=False), LiteModel(convert(source.read_bytes(), "--check-each")[0])
+    before, after = (
+        LiteModel(source, xnnpack=False),
+        LiteModel(convert(source.read_bytes(), "--check-each")[0]),
+    )
     for seed in range(3):
         inputs = {"arg0": data(*shape, seed=seed)}
         assert_same_outputs(after.run(inputs), before.run(inputs), f"run {seed}")

@@ -76,7 +76,7 @@ def tensor_ops(x: Any) -> Any:
     buckets = tf.cast(tf.raw_ops.Bucketize(input=x, boundaries=[-0.5, 0.1, 0.4]), tf.float32)
     places = tf.unique(tf.reshape(buckets, [-1]), tf.int64)[1]
     square += buckets + tf.cast(tf.reshape(places, [3, 4, 4]), tf.float32)
-    return tf.math.segment_sum(square, [0, 0, 2]) + tf.math.unsorted_segment_sum(x, [2, 0, 2], 3)
+    return tf.math.segment_sum(square, [0, 0, 1]) + tf.math.unsorted_segment_sum(x, [1, 0, 1], 2)
 
 
 def convert(recipe: Recipe, shape: list[int], mode: str) -> bytes:

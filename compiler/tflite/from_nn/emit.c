@@ -93,7 +93,10 @@ Value *emit_size(Builder *b, Value *x, int axis)
 
 bool is_relabel(const Op *op)
 {
-    return tfl_code(op) == TFL_CAST && op->operands[0]->type->element == op->results[0]->type->element;
+    if (tfl_code(op) != TFL_CAST)
+        return false;
+    const Type *from = op->operands[0]->type, *to = op->results[0]->type;
+    return from->element == to->element && (from->quantization || to->quantization);
 }
 
 Value *emit_relabel(Builder *b, Value *x, const Type *type)
@@ -102,9 +105,11 @@ Value *emit_relabel(Builder *b, Value *x, const Type *type)
         x = x->producer->operands[0];
     if (x->type == type)
         return x;
-    if (value_constant(x))
-        return build_typed(b, &tfl_constant_info, NO_VALUES, x->producer->attributes, &type, 1)->results[0];
-    return emit(b, TFL_CAST, VALUES(x), NO_ATTRS, type);
+    if (!value_constant(x))
+        return emit(b, TFL_CAST, VALUES(x), NO_ATTRS, type);
+    Op *constant = build_typed(b, &tfl_constant_info, NO_VALUES, x->producer->attributes, &type, 1);
+    op_set_source(b->context, constant, x->producer->source);
+    return constant->results[0];
 }
 
 static Value *transpose_quantized_constant(Builder *b, Value *x, Ints permutation)

@@ -56,6 +56,7 @@ static bool prepare_inputs(Converter *converter, Builder *b, const Op *op, Value
 {
     for (int i = 0; i < op->operand_count; i++) {
         const Type *type = inputs[i]->type;
+        b->source = value_constant(inputs[i]) ? value_source(inputs[i]) : op->source;
         const Quantization *parameters = declared_type(converter, op->operands[i])->quantization;
         if (!type->is_tensor && i < 32 && (tfl_lowerings[tfl_code(op)].optional >> i & 1))
             inputs[i] = NULL;
@@ -71,6 +72,7 @@ static bool prepare_inputs(Converter *converter, Builder *b, const Op *op, Value
         else
             inputs[i] = real_input(converter, b, op, i, inputs[i]);
     }
+    b->source = op->source;
     return !failed(b->context);
 }
 

@@ -2,7 +2,7 @@
 
 // A transpose of integers and a reverse of their real values each get a group.
 // CHECK-LABEL: func.func @movement
-// CHECK: %[[A:.*]] = "nn.dequantize"(%x,
+// CHECK: %[[A:.*]] = "nn.dequantize"(%arg0,
 // CHECK-NEXT: %[[B:.*]] = "nn.transpose"(%[[A]])
 // CHECK-NEXT: %[[C:.*]] = "nn.quantize"(%[[B]],
 // CHECK-NEXT: %[[D:.*]] = "nn.dequantize"(%[[C]],
@@ -21,8 +21,8 @@ func.func @movement(%x: tensor<2x3xi8>) -> tensor<3x2xf32> {
 // CHECK-LABEL: func.func @weights
 // CHECK: dense<{{\[\[}}1, 3], [2, 4]]>
 // CHECK: tensor<2x1xf32>
-// CHECK: %y = "nn.dequantize"
-// CHECK-NEXT: return %y
+// CHECK: %[[Y:.*]] = "nn.dequantize"
+// CHECK-NEXT: return %[[Y]]
 func.func @weights() -> tensor<2x2xf32> {
   %w = "nn.constant"() {value = dense<[[1, 2], [3, 4]]> : tensor<2x2xi8>} : () -> tensor<2x2xi8>
   %scale = "nn.constant"() {value = dense<[0.5, 2.0]> : tensor<2xf32>} : () -> tensor<2xf32>
