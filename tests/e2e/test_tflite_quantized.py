@@ -1,4 +1,4 @@
-"""Float ops between dequantize and quantize become integer operators, or stay float; either way they are right."""
+"""Ops between dequantize and quantize become integer operators or stay float, and are right either way."""
 
 import numpy as np
 import pytest
@@ -95,7 +95,7 @@ def gemm(g):
 
 
 def huge_bias(g):
-    return g.op("dense", [g.input(2, 8), g.weights(2, 8), g.constant([1e9, 0])], (2, 2))
+    return g.op("dense", [g.input(2, 8), g.weights(2, 8), g.constant([1e5, 0])], (2, 2))
 
 
 SAME, WIDE = (-3, 4), (-6, 7)

@@ -18,11 +18,14 @@ WEIGHTS = np.arange(-20, 20).reshape(5, 8) % 15 - 7
 SCALED = "!quant.uniform<i8:f32:0, {0.5, 0.25, 1.0, 2.0, 4.0}>"
 DENSE = f"""
 func.func @main(%x: tensor<?x8xf32> {{smelt.name = "x"}}) -> (tensor<?x5xf32> {{smelt.name = "y"}}) {{
-  %q = "tfl.pseudo_const"() {{value = {literal(WEIGHTS.astype(np.int8))} : tensor<5x8xi8>}} : () -> tensor<5x8x{SCALED}> loc("w")
+  %q = "tfl.pseudo_const"() {{value = {literal(WEIGHTS.astype(np.int8))} : tensor<5x8xi8>}}
+      : () -> tensor<5x8x{SCALED}> loc("w")
   %w = "tfl.dequantize"(%q) : (tensor<5x8x{SCALED}>) -> tensor<5x8xf32>
-  %p = "tfl.pseudo_const"() {{value = dense<[1, 2, 3, 4, 5]> : tensor<5xi8>}} : () -> tensor<5x{SCALED}> loc("b")
+  %p = "tfl.pseudo_const"() {{value = dense<[1, 2, 3, 4, 5]> : tensor<5xi8>}}
+      : () -> tensor<5x{SCALED}> loc("b")
   %b = "tfl.dequantize"(%p) : (tensor<5x{SCALED}>) -> tensor<5xf32>
-  %y = "tfl.fully_connected"(%x, %w, %b) : (tensor<?x8xf32>, tensor<5x8xf32>, tensor<5xf32>) -> tensor<?x5xf32>
+  %y = "tfl.fully_connected"(%x, %w, %b)
+      : (tensor<?x8xf32>, tensor<5x8xf32>, tensor<5xf32>) -> tensor<?x5xf32>
   return %y : tensor<?x5xf32>
 }}"""
 Y = {"y": np.float32((X["x"] @ WEIGHTS.T + np.arange(1, 6)) * [0.5, 0.25, 1, 2, 4])}
