@@ -15,9 +15,10 @@ typedef struct {
     Value *const *inputs;
     int input_count;
     Value **results;
-    int variant; /* from the row: tells apart the ops that share a lowering */
-    int depth;   /* of the branches that it stands in */
-    Map *values; /* in a region: what the values around the op have become; may be NULL */
+    int variant;     /* from the row: tells apart the ops that share a lowering */
+    int depth;       /* of the branches that it stands in */
+    Map *values;     /* in a region: what the values around the op have become; may be NULL */
+    const Map *live; /* the set of the results that are needed; NULL if every use counts */
 } Node;
 
 /* Like refuse, but gives NULL. */
@@ -37,7 +38,8 @@ static inline Values node_inputs(const Node *node, int first, int end)
 
 static inline bool node_uses_result(const Node *node, int index)
 {
-    return index < node->op->result_count && node->op->results[index]->uses;
+    const Value *result = index < node->op->result_count ? node->op->results[index] : NULL;
+    return result && (node->live ? map_get_pointer(node->live, result) != NULL : result->uses != NULL);
 }
 
 /* These refuse the op and return false unless the input, called `what`, is as they need it. */

@@ -87,8 +87,8 @@ static Value **lower_op(Builder *b, const Op *op, Map *values, int depth)
         Value *input = lowered(values, op->operands[i]);
         inputs[i] = is_absent(input) ? NULL : input;
     }
-    Node node = {op,    b->context, inputs, op->operand_count, results, row->variant & ~ANY_VALUES,
-                 depth, values};
+    Node node = {op,    b->context,      inputs, op->operand_count, results, row->variant & ~ANY_VALUES,
+                 depth, .values = values};
     if (!fits_row(&node, row))
         return NULL;
     results[0] = row->lower(b, &node);

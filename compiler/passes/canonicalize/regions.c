@@ -47,6 +47,7 @@ static bool keep_results(Builder *b, Op *op, const bool *kept)
     for (int i = 0; i < results.count; i++)
         replacements[results.items[i]->index] = smaller->results[i];
     replace_op(b, op, replacements);
+    context->fact_epoch++; /* what is known may name the old arguments */
     return true;
 }
 

@@ -3,7 +3,8 @@
 
 #include "compiler/ir/module.h"
 #include "compiler/nn/resize.h"
-#include "compiler/tf/to_nn/node.h"
+#include "compiler/tf/to_nn/lists.h"
+#include "compiler/tf/to_nn/liveness.h"
 #include "compiler/tf/to_nn/to_nn.h"
 
 typedef struct {
@@ -19,17 +20,19 @@ static const Row rows[] = {
 #undef TF_OP
 };
 
+#define FUNCTIONALIZE_FIRST "the pass 'tf-functionalize-control-flow' must come first"
+
 /* Why an op has no row, by a part of its name. The first that fits counts. */
 static const struct {
     const char *part, *reason;
 } obstacles[] = {
     {"PartitionedCall", "the pass 'inline' must come first"},
-    {"Assign", "variables that change are not supported"},
-    {"ResourceScatter", "variables that change are not supported"},
-    {"ResourceGather", "the pass 'tf-device-decompose-resource-ops' must come first"},
-    {"Var", "the passes 'tf-saved-model-optimize-global-tensors' and 'tf-saved-model-freeze-global-tensors' "
-            "must come first, and the variable must not change"},
-    {"While", "loops are not supported"},
+    {"Resource", "the pass 'tf-device-decompose-resource-ops' must come first, if it knows the op"},
+    {"VariableOp", "the pass 'tf-device-decompose-resource-ops' must come first"},
+    {"Assign", "only a variable itself can be assigned to; use resource variables"},
+    {"Enter", FUNCTIONALIZE_FIRST},
+    {"Merge", FUNCTIONALIZE_FIRST},
+    {"Switch", FUNCTIONALIZE_FIRST},
     {"Random", "its result is random; export the model for inference"},
 };
 
@@ -58,13 +61,24 @@ static const char *find_obstacle(const Op *op)
     return "not supported";
 }
 
+/* Whether the op may be given lists and handles, and may have no result. */
+static bool is_structural(const Op *op)
+{
+    TfRole role = tf_op_row(op)->role;
+    const char *name = op->info->name;
+    return role == TF_BRANCH || role == TF_LOOP || role == TF_IDENTITY || strstr(name, "TensorList") ||
+           strstr(name, "TensorArray") || strstr(name, "VariableOp");
+}
+
 static bool counts_fit(Context *context, const Op *op, const Row *row)
 {
     if (op->operand_count < row->min_inputs ||
         (row->max_inputs != ANY_COUNT && op->operand_count > row->max_inputs))
         return refuse(context, op, "it has %d operands, but takes %s%d", op->operand_count,
                       row->max_inputs == row->min_inputs ? "" : "at least ", row->min_inputs);
-    if (row->result_count == ANY_COUNT ? op->result_count == 0 : op->result_count != row->result_count)
+    if (row->result_count == ANY_COUNT
+            ? op->result_count == 0 && (!is_structural(op) || op->operand_count == 0)
+            : op->result_count != row->result_count)
         return refuse(context, op, "it cannot have %d results", op->result_count);
     return true;
 }
@@ -79,6 +93,10 @@ static const char *name_of(Context *context, const Value *value)
 static bool types_fit(Context *context, const Op *op, Value *const *inputs)
 {
     for (int i = 0; i < op->operand_count; i++) {
+        /* Nothing is made for an operand that a branch or loop does not need. */
+        if (!inputs[i] ||
+            ((list_state(inputs[i]) != NO_LIST || tf_is_handle(inputs[i])) && is_structural(op)))
+            continue;
         const Type *type = inputs[i]->type;
         if (!type->is_tensor || type->element == ELEMENT_OPAQUE || type->quantization)
             return refuse(context, op, "it works on %s", type->opaque ? type->opaque : type->text);
@@ -88,21 +106,29 @@ static bool types_fit(Context *context, const Op *op, Value *const *inputs)
     }
     for (int i = 0; i < op->attributes.count; i++) {
         const NamedAttr *attr = &op->attributes.items[i];
-        if (attr->value->kind == ATTR_TYPE && attr->name[0] != '_' && !tf_knows_complex(op))
+        if (attr->value->kind == ATTR_TYPE && attr->name[0] != '_' && !tf_knows_complex(op) &&
+            !is_structural(op))
             return refuse(context, op, "it works on %s", attr->value->type->text);
     }
     return true;
 }
 
-static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **results, int depth)
+void tf_check_name(Context *context, const Op *op)
+{
+    if (!find_row(op))
+        refuse(context, op, "%s", find_obstacle(op));
+}
+
+/* `results` is zeroed, and has room for one even if the op has none. */
+static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **results, const Scope *scope)
 {
     const Row *row = find_row(op);
     if (!row)
         return refuse(b->context, op, "%s", find_obstacle(op));
     if (!counts_fit(b->context, op, row) || !types_fit(b->context, op, inputs))
         return false;
-    memset(results, 0, (size_t)op->result_count * sizeof *results);
-    Node node = {op, b->context, inputs, op->operand_count, results, row->variant, depth, NULL};
+    Node node = {op,      b->context,   inputs,       op->operand_count,
+                 results, row->variant, scope->depth, .live = scope->live};
     results[0] = row->lower(b, &node);
     if (!results[0] || failed(b->context))
         return false;
@@ -112,24 +138,34 @@ static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **res
     return true;
 }
 
-bool tf_lower_mapped(Builder *b, const Op *op, Map *values, int depth)
+bool tf_lower_mapped(Builder *b, const Op *op, Scope *scope)
 {
     Arena *arena = b->context->arena;
-    Value **inputs = NEW_ARRAY(arena, Value *, op->operand_count + op->result_count);
+    Value **inputs = NEW_ARRAY(arena, Value *, op->operand_count + op->result_count + 1);
     Value **results = inputs + op->operand_count;
     for (int i = 0; i < op->operand_count; i++)
-        inputs[i] = map_get_pointer(values, op->operands[i]);
+        inputs[i] = map_get_pointer(&scope->values, op->operands[i]);
     b->source = op->source;
-    if (!lower_on(b, op, inputs, results, depth))
+    if (!lower_on(b, op, inputs, results, scope))
         return false;
     for (int i = 0; i < op->result_count; i++)
-        *map_slot_pointer(arena, values, op->results[i]) = results[i];
+        *map_slot_pointer(arena, &scope->values, op->results[i]) = results[i];
     return true;
 }
 
 static bool lower(Builder *b, Op *op, Value **results)
 {
-    return lower_on(b, op, op->operands, results, 0);
+    return lower_on(b, op, op->operands, op->result_count ? results : &(Value *){NULL}, &(Scope){0});
+}
+
+static void check_results(Context *context, const Op *function)
+{
+    Values results = function_results(function);
+    for (int i = 0; i < results.count; i++)
+        if (list_state(results.items[i]) != NO_LIST)
+            report_error(context->diagnostics, value_source(results.items[i]),
+                         "the output '%s' is a list of tensors; stack it in the model",
+                         function_port_name(context, function, OUTPUTS, i));
 }
 
 static Lowering find_lowering(const Op *op)
@@ -161,6 +197,7 @@ static void run(const PassContext *pass, Op *module)
         .dialect = "tf", .goal = "converted", .find = find_lowering, .obstacle = find_obstacle};
     Context *context = pass->context;
     tf_drop_checks(context, module);
+    tf_convert_globals(context, module);
 
     Names callees = {.arena = context->arena};
     FOR_EACH_NESTED_OP(op, module)
@@ -176,6 +213,11 @@ static void run(const PassContext *pass, Op *module)
         if (!is_needed(function, &callees))
             op_erase(context, function);
     erase_dead_ops(context, module);
+    FOR_EACH_FUNCTION(function, module) {
+        check_results(context, function);
+        if (symbol_is_public(function))
+            tf_unbind_handles(context, function);
+    }
 }
 
 const Pass tf_to_nn_pass = {

@@ -5,13 +5,13 @@
 #include "compiler/tf/to_nn/to_nn.h"
 
 /* An op that cannot be lowered is no error here, so what the attempt reports is taken back. */
-static void try_lowering(Builder *b, const Op *op, Map *values)
+static void try_lowering(Builder *b, const Op *op, Scope *scope)
 {
     Context *context = b->context;
     Diagnostics diagnostics = *context->diagnostics;
     struct Refusals *refusals = context->refusals;
     context->refusals = NULL;
-    tf_lower_mapped(b, op, values, 0);
+    tf_lower_mapped(b, op, scope);
     context->refusals = refusals;
     if (context->diagnostics->failure == FAILURE_MODEL) {
         *context->diagnostics = diagnostics;
@@ -43,21 +43,21 @@ static void infer_function(Context *context, Op *function)
     uint64_t changes = context->changes;
     Op *scratch = op_create(context, &function_info, "", NO_VALUES, NO_ATTRS, NULL, 0, 1);
     Builder b = builder_at_end(context, op_body(scratch), "");
-    Map values = {0};
-    stand_in_for(&b, block_arguments(op_body(function)), &values);
+    Scope scope = {0};
+    stand_in_for(&b, block_arguments(op_body(function)), &scope.values);
     FOR_EACH_OP(op, op_body(function)) {
         if (!keep_going(context))
             return;
         if (op_in_dialect(op, "tf"))
-            try_lowering(&b, op, &values);
-        stand_in_for(&b, op_results(op), &values);
+            try_lowering(&b, op, &scope);
+        stand_in_for(&b, op_results(op), &scope.values);
     }
     context->next_value = next_value;
     context->changes = changes;
 
     FOR_EACH_OP(op, op_body(function))
         for (int i = 0; i < op->result_count; i++)
-            refine(context, op->results[i], ((Value *)map_get_pointer(&values, op->results[i]))->type);
+            refine(context, op->results[i], ((Value *)map_get_pointer(&scope.values, op->results[i]))->type);
 }
 
 static void run(const PassContext *pass, Op *module)
