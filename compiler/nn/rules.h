@@ -56,7 +56,7 @@ Decomposition decompose_one_hot;
 /* Reductions and normalisation */
 ShapeRule shape_reduce, shape_arg, shape_scan, shape_along_axis, shape_batch_norm, shape_lrn;
 Evaluator evaluate_reduce, evaluate_arg, evaluate_scan;
-Decomposition decompose_reduce_mean, decompose_cumprod, decompose_softmax, decompose_log_softmax,
+Decomposition decompose_reduce_mean, decompose_scan, decompose_softmax, decompose_log_softmax,
     decompose_l2_normalize, decompose_batch_norm, decompose_lrn;
 
 /* Linear algebra and images */

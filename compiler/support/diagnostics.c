@@ -75,6 +75,14 @@ void report_warning(Diagnostics *diagnostics, const char *location, const char *
     REPORT(SEVERITY_WARNING, FAILURE_NONE);
 }
 
+void report_warning_once(Diagnostics *diagnostics, const char *location, const char *message)
+{
+    for (size_t i = 0; i < diagnostics->list.count; i++)
+        if (string_equal(diagnostics->list.items[i].message, message))
+            return;
+    report_warning(diagnostics, location, "%s", message);
+}
+
 void report_remark(Diagnostics *diagnostics, const char *location, const char *format, ...)
 {
     REPORT(SEVERITY_REMARK, FAILURE_NONE);

@@ -37,6 +37,8 @@ bool report_failure(Diagnostics *diagnostics, Failure failure, const char *locat
     PRINTF_LIKE(4, 5);
 void report_warning(Diagnostics *diagnostics, const char *location, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* For a warning about the whole job, which names the first place that gave cause. */
+void report_warning_once(Diagnostics *diagnostics, const char *location, const char *message);
 void report_remark(Diagnostics *diagnostics, const char *location, const char *format, ...) PRINTF_LIKE(3, 4);
 void report_list(Diagnostics *diagnostics, Severity severity, Failure failure, const char *location,
                  const char *format, va_list arguments) PRINTF_LIKE(5, 0);

@@ -15,30 +15,32 @@ static Value *build_mean(Builder *b, Value *x, Ints axes, bool keep_dims)
     return nn_div(b, sum, nn_cast(b, nn_squeeze(b, size_build(b, terms), INTS(0)), x->type->element));
 }
 
-/* Moves the cells along an axis, towards its end if the distance is positive, and fills in ones. */
-static Value *shift_in_ones(Builder *b, Value *x, int rank, int axis, int64_t distance)
+/* Moves the cells along an axis, towards its end if the distance is positive, and fills in a number. */
+static Value *shift_in(Builder *b, Value *x, int rank, int axis, int64_t distance, double fill)
 {
     int64_t pads[2 * MAX_RANK] = {0};
     pads[2 * axis + (distance < 0)] = distance < 0 ? -distance : distance;
     Value *kept =
         distance < 0 ? nn_slice(b, x, axis, -distance, INT64_MAX, 1) : nn_slice(b, x, axis, 0, -distance, 1);
-    return nn_pad(b, kept, (Ints){pads, 2 * rank}, 1);
+    return nn_pad(b, kept, (Ints){pads, 2 * rank}, fill);
 }
 
-/* Each step doubles the run of cells that a product covers. */
-bool decompose_cumprod(Builder *b, Op *op, Value **results)
+/* Each step doubles the run of cells that a sum or product covers. */
+bool decompose_scan(Builder *b, Op *op, Value **results)
 {
     Value *x = op->operands[0];
     int axis = (int)op_int(op, "axis"), rank = value_rank(x), direction = op_bool(op, "reverse") ? -1 : 1;
     int64_t length = type_dim(x->type, axis);
     if (length == DYNAMIC || length > INT32_MAX)
         return false;
+    NnOp combine = nn_is(op, NN_CUMSUM) ? NN_ADD : NN_MUL;
+    double neutral = combine == NN_MUL;
     if (op_bool(op, "exclusive") && length > 0) {
-        x = shift_in_ones(b, x, rank, axis, direction);
+        x = shift_in(b, x, rank, axis, direction, neutral);
         length--;
     }
     for (int64_t run = 1; run < length; run *= 2)
-        x = nn_mul(b, x, shift_in_ones(b, x, rank, axis, run * direction));
+        x = nn_binary(b, combine, x, shift_in(b, x, rank, axis, run * direction, neutral));
     results[0] = x;
     return true;
 }

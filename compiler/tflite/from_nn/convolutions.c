@@ -2,11 +2,6 @@
 #include "compiler/tflite/from_nn/emit.h"
 #include "compiler/tflite/from_nn/windows.h"
 
-static Window conv_window(const Op *op)
-{
-    return window_of(op, op->operands[CONV_FILTER]->type);
-}
-
 /* A transposed convolution's windows lie on its result. */
 static const char *conv_padding(const Op *op)
 {
@@ -70,36 +65,10 @@ static bool lower_conv_transpose(Builder *b, Op *op, Value **results)
                    results);
 }
 
-/* An op of the same kind. `sizes` counts only for a transposed convolution. */
-static Value *convolve(Builder *b, const Op *op, const Window *window, int64_t groups,
-                       Value *const operands[4])
-{
-    return nn_op(b, nn_code(op), (Values){operands, op->operand_count},
-                 window_attributes(b->context, window, false, groups));
-}
-
 static bool has_unknown_filter_shape(Context *context, const Op *op)
 {
     (void)context;
     return !type_is_static(op->operands[CONV_FILTER]->type);
-}
-
-static bool is_1d(Context *context, const Op *op)
-{
-    (void)context;
-    return value_rank(op->operands[CONV_INPUT]) == 3;
-}
-
-static Value *convolve_in_2d(Builder *b, Op *op)
-{
-    Window window = window_as_2d(conv_window(op));
-    Value *operands[4] = {[CONV_BIAS] = op->operands[CONV_BIAS]};
-    operands[CONV_INPUT] = nn_expand_dims(b, op->operands[CONV_INPUT], INTS(1));
-    operands[CONV_FILTER] = nn_expand_dims(b, op->operands[CONV_FILTER], INTS(1));
-    if (nn_is(op, NN_CONV_TRANSPOSE))
-        operands[CONV_SIZES] =
-            nn_concat(b, VALUES(nn_indices(b, ELEMENT_I32, INTS(1)), op->operands[CONV_SIZES]), 0);
-    return nn_squeeze(b, convolve(b, op, &window, op_int(op, "groups"), operands), INTS(1));
 }
 
 /* Older CONV_3D_TRANSPOSE kernels get SAME wrong. */
@@ -109,15 +78,6 @@ static bool has_other_padding(Context *context, const Op *op)
     const char *padding = conv_padding(op);
     bool needs_valid = nn_is(op, NN_CONV_TRANSPOSE) && value_rank(op->operands[CONV_INPUT]) == 5;
     return !padding || (needs_valid && !string_equal(padding, "VALID"));
-}
-
-static Value *pad_first(Builder *b, Op *op)
-{
-    Window window = conv_window(op), unpadded = window_without_padding(window);
-    Value *x = op->operands[CONV_INPUT];
-    Value *padded = pad_image(b, &window, x, nn_scalar_like(b, x, 0));
-    return convolve(b, op, &unpadded, op_int(op, "groups"),
-                    (Value *[4]){padded, op->operands[CONV_FILTER], op->operands[CONV_BIAS]});
 }
 
 /* A transposed convolution's pads are cut off its result. */
@@ -184,34 +144,6 @@ static bool is_grouped_3d(Context *context, const Op *op)
     return value_rank(op->operands[CONV_INPUT]) == 5 && op_int(op, "groups") > 1;
 }
 
-static Value *const *split_evenly(Builder *b, Value *x, int64_t axis, int count)
-{
-    return nn_op_with_results(b, NN_SPLIT, VALUES(x), ATTRS({"axis", attr_int(b->context, axis)}), count)
-        ->results;
-}
-
-static Value *group_part(Builder *b, Value *weights, int group, int groups)
-{
-    int64_t size = type_dim(weights->type, 0) / groups;
-    return nn_slice(b, weights, 0, group * size, (group + 1) * size, 1);
-}
-
-static Value *convolve_each_group(Builder *b, Op *op)
-{
-    if (op_int(op, "groups") > MAX_UNROLLED_OPS || !type_is_static(op->operands[CONV_BIAS]->type))
-        return NULL;
-    int groups = (int)op_int(op, "groups");
-    Window window = conv_window(op);
-    Value *const *images = split_evenly(b, op->operands[CONV_INPUT], 4, groups);
-    Value **parts = NEW_ARRAY(b->context->arena, Value *, groups);
-    for (int i = 0; i < groups; i++) {
-        Value *filter = group_part(b, op->operands[CONV_FILTER], i, groups);
-        Value *bias = group_part(b, op->operands[CONV_BIAS], i, groups);
-        parts[i] = convolve(b, op, &window, 1, (Value *[4]){images[i], filter, bias});
-    }
-    return nn_concat(b, (Values){parts, groups}, 4);
-}
-
 static bool is_dilated_or_grouped(Context *context, const Op *op)
 {
     (void)context;
@@ -219,7 +151,6 @@ static bool is_dilated_or_grouped(Context *context, const Op *op)
 }
 
 static const Limit filter_shape = {"the shape of its filter is unknown", has_unknown_filter_shape, NULL};
-static const Limit two_axes = {"it has one spatial axis", is_1d, convolve_in_2d};
 static const Limit conv_pads = {"its padding is neither SAME nor VALID", has_other_padding, pad_first};
 static const Limit conv_dilations = {"it has dilations and three spatial axes", is_dilated_3d, dilate_filter};
 static const Limit conv_groups = {"it has groups and three spatial axes", is_grouped_3d, convolve_each_group};
@@ -229,7 +160,7 @@ static const Limit transpose_pads = {"its padding is neither SAME nor VALID", ha
 
 const Kernel convolution_kernels[NN_OP_COUNT] = {
     [NN_CONV] = {lower_conv, .elements = F32,
-                 .limits = {&filter_shape, &two_axes, &conv_pads, &conv_dilations, &conv_groups}},
+                 .limits = {&filter_shape, &conv_axes, &conv_pads, &conv_dilations, &conv_groups}},
     [NN_CONV_TRANSPOSE] = {lower_conv_transpose, .elements = F32, .sizes = OPERAND(CONV_SIZES),
-                           .limits = {&filter_shape, &transpose_form, &two_axes, &transpose_pads}},
+                           .limits = {&filter_shape, &transpose_form, &conv_axes, &transpose_pads}},
 };

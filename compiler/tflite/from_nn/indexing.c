@@ -3,7 +3,6 @@
 
 #include "compiler/tflite/from_nn/emit.h"
 
-enum { INDEXED, INDICES, UPDATES };
 enum { RANGE_START, RANGE_LIMIT, RANGE_STEP };
 
 static bool lower_gather(Builder *b, Op *op, Value **results)
@@ -19,40 +18,10 @@ static bool lower_one_hot(Builder *b, Op *op, Value **results)
                    results);
 }
 
-static int coordinate_count(const Op *op)
-{
-    return (int)type_dim(op->operands[INDICES]->type, -1);
-}
-
-/* One index into the axes from `first` on, taken as one axis, for each list of coordinates. */
-static Value *linear_indices(Builder *b, const Op *op, int first)
-{
-    Value *indices = nn_cast(b, op->operands[INDICES], ELEMENT_I32), *strides[MAX_RANK];
-    int count = coordinate_count(op);
-    if (count == 1)
-        return nn_squeeze(b, indices, INTS(-1));
-    for (int i = 0; i < count; i++)
-        strides[i] = nn_size_product(b, op->operands[INDEXED], first + i + 1, first + count);
-    Value *offsets = count ? nn_mul(b, indices, nn_concat(b, (Values){strides, count}, 0)) : indices;
-    return nn_reduce(b, NN_REDUCE_SUM, offsets, INTS(-1), false);
-}
-
 static bool has_batch_dims(Context *context, const Op *op)
 {
     (void)context;
     return op_int(op, "batch_dims") > 0 || coordinate_count(op) == 0;
-}
-
-static Value *gather_nd_by_gather(Builder *b, Op *op)
-{
-    Value *x = op->operands[INDEXED];
-    int first = (int)op_int(op, "batch_dims"), end = first + coordinate_count(op);
-    Value *batch = nn_sizes(b, x, 0, first);
-    Value *choices = nn_size_product(b, x, first, end);
-    Value *merged = nn_reshape_to(b, x, VALUES(batch, choices, nn_sizes(b, x, end, value_rank(x))));
-    const Attr *axis = attr_int(b->context, first);
-    return nn_op(b, NN_GATHER, VALUES(merged, linear_indices(b, op, first)),
-                 ATTRS({"axis", axis}, {"batch_dims", axis}));
 }
 
 static ScatterReduction reduction_of(const Op *op)
@@ -116,36 +85,6 @@ static bool scatters_other_than_rows(Context *context, const Op *op)
         return value_rank(op->operands[INDICES]) < 2 || coordinate_count(op) == 0;
     return value_rank(op->operands[INDICES]) != 2 || coordinate_count(op) != 1 ||
            value_rank(op->operands[INDEXED]) > 2;
-}
-
-static Value *scatter_rows(Builder *b, Op *op)
-{
-    Value *x = op->operands[INDEXED];
-    int count = coordinate_count(op);
-    Value *width = nn_size_product(b, x, count, value_rank(x));
-    Value *matrix = nn_reshape_to(b, x, VALUES(nn_size_product(b, x, 0, count), width));
-    Value *rows = nn_reshape(b, linear_indices(b, op, 0), INTS(-1, 1));
-    Value *updates = nn_reshape_to(b, op->operands[UPDATES], VALUES(nn_size(b, rows, 0), width));
-    Value *scattered = nn_op_like(b, op, VALUES(matrix, rows, updates));
-    return nn_reshape_to(b, scattered, VALUES(nn_shape(b, x)));
-}
-
-static bool replaces(Context *context, const Op *op)
-{
-    (void)context;
-    return reduction_of(op) == SCATTER_REPLACE;
-}
-
-/* With the updates numbered after x's own rows, each row takes the highest number that was sent to it. */
-static Value *replace_by_gather(Builder *b, Op *op)
-{
-    Value *x = op->operands[INDEXED], *updates = op->operands[UPDATES];
-    Value *row_count = nn_size(b, x, 0);
-    Value *own = nn_iota(b, row_count, ELEMENT_I32);
-    Value *sent = nn_add(b, nn_iota(b, nn_size(b, updates, 0), ELEMENT_I32), row_count);
-    Value *latest = nn_op(b, NN_SCATTER_ND, VALUES(own, op->operands[INDICES], sent),
-                          ATTRS({"reduction", attr_string(b->context, "max")}));
-    return nn_gather(b, nn_concat(b, VALUES(x, updates), 0), latest, 0);
 }
 
 static bool combines_i64(Context *context, const Op *op)
@@ -222,7 +161,6 @@ static const Limit one_hot_indices = {"its indices are not int32", has_other_ind
 static const Limit gather_nd_batches = {"it has batch dimensions", has_batch_dims, gather_nd_by_gather};
 static const Limit scatter_shape = {"it does not update rows of a matrix", scatters_other_than_rows,
                                     scatter_rows};
-static const Limit scatter_replace = {"TFLite has no scatter that replaces", replaces, replace_by_gather};
 static const Limit scatter_i64 = {"TFLite has no kernel for int64 with this reduction", combines_i64, NULL};
 static const Limit range_direction = {"its step may lead away from its limit", may_step_away, guard_range};
 

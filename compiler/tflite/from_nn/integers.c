@@ -60,37 +60,6 @@ Value *emulate_division(Builder *b, Op *op)
     return nn_add(b, quotient, nn_cast(b, was_rounded_away, ELEMENT_I64));
 }
 
-/* By squaring, with a step for each bit that the exponent may have. */
-static Value *power_by_bits(Builder *b, Value *base, Value *exponent)
-{
-    uint64_t highest = element_info[exponent->type->element].highest;
-    Value *one = nn_scalar_like(b, base, 1), *power = one;
-    for (uint64_t bit = 1; bit <= highest; bit *= 2) {
-        Value *low_bits =
-            2 * bit > highest ? exponent : nn_binary_number(b, NN_FLOOR_MOD, exponent, 2 * (double)bit);
-        Value *is_set = nn_binary_number(b, NN_GREATER_EQUAL, low_bits, (double)bit);
-        power = nn_mul(b, power, nn_select(b, is_set, base, one));
-        base = nn_mul(b, base, base);
-    }
-    return power;
-}
-
-/* POW computes integers as doubles, so its results do not wrap. */
-Value *emulate_pow(Builder *b, Op *op)
-{
-    Value *base = op->operands[0], *power = NULL;
-    double exponent;
-    if (value_rank(op->operands[1]) > 0 || !nn_known_uniform(b->context, op->operands[1], &exponent) ||
-        exponent < 1 || exponent > INT32_MAX)
-        return power_by_bits(b, base, op->operands[1]);
-    for (int64_t bits = (int64_t)exponent; bits; bits >>= 1) {
-        if (bits & 1)
-            power = power ? nn_mul(b, power, base) : base;
-        base = nn_mul(b, base, base);
-    }
-    return power;
-}
-
 Value *emulate_not(Builder *b, Op *op)
 {
     return nn_number_binary(b, NN_SUB, -1, op->operands[0]);

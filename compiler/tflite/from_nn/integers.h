@@ -6,7 +6,6 @@
 Value *emulate_abs(Builder *b, Op *op);
 Value *emulate_sign(Builder *b, Op *op);
 Value *emulate_division(Builder *b, Op *op); /* div and floor_div of i64 */
-Value *emulate_pow(Builder *b, Op *op);
 Value *emulate_not(Builder *b, Op *op);
 Value *emulate_bitwise(Builder *b, Op *op); /* and, or and xor */
 Value *emulate_shift_left(Builder *b, Op *op);

@@ -20,17 +20,6 @@ static bool lower_matmul(Builder *b, Op *op, Value **results)
     return emit_as(b, op, TFL_BATCH_MATMUL, op_operands(op), options, results);
 }
 
-/* The sum over the last axis of [..., M, 1, K] times [..., 1, N, K]. */
-static Value *emulate_matmul(Builder *b, Op *op)
-{
-    Value *left = op->operands[0], *right = op->operands[1];
-    left = op_bool(op, "transpose_a") ? nn_move_axis(b, left, -2, -1) : left;
-    right = op_bool(op, "transpose_b") ? right : nn_move_axis(b, right, -2, -1);
-    left = nn_expand_dims(b, left, INTS(value_rank(left) - 1));
-    right = nn_expand_dims(b, right, INTS(value_rank(right) - 2));
-    return nn_reduce(b, NN_REDUCE_SUM, nn_mul(b, left, right), INTS(-1), false);
-}
-
 static bool multiplies_above_rank_5(Context *context, const Op *op)
 {
     (void)context;

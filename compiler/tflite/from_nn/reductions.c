@@ -23,16 +23,6 @@ static bool lower_arg(Builder *b, Op *op, Value **results)
     return emit_as(b, op, kernel_of(op)->builtin, VALUES(op->operands[0], axis), NO_ATTRS, results);
 }
 
-/* The first place that holds the extreme. */
-static Value *emulate_arg(Builder *b, Op *op)
-{
-    Value *x = op->operands[0];
-    NnOp reduction = nn_is(op, NN_ARG_MAX) ? NN_REDUCE_MAX : NN_REDUCE_MIN;
-    Value *extreme = nn_reduce(b, reduction, x, INTS(op_int(op, "axis")), true);
-    Value *holds_it = nn_cast(b, nn_binary(b, NN_EQUAL, x, extreme), ELEMENT_I32);
-    return nn_op(b, NN_ARG_MAX, VALUES(holds_it), op->attributes);
-}
-
 static bool lower_cumsum(Builder *b, Op *op, Value **results)
 {
     Value *axis = emit_int(b, op_int(op, "axis"));
