@@ -23,6 +23,8 @@ const Pass *const all_passes[] = {
     &tf_freeze_global_tensors_pass,
 
     /* tf: conversion */
+    &tf_functionalize_pass,
+    &tf_infer_input_ranks_pass,
     &tf_shape_inference_pass,
     &tf_to_nn_pass,
 
@@ -54,8 +56,9 @@ const Pass *const all_passes[] = {
 
 const NamedPipeline named_pipelines[] = {
     {"tf-to-nn-pipeline", "Turn an imported TensorFlow model into nn",
-     "inline, symbol-dce, tf-saved-model-optimize-global-tensors, func.func(tf-device-decompose-resource-ops), "
-     "tf-saved-model-freeze-global-tensors, tf-to-nn"},
+     "tf-functionalize-control-flow, inline, symbol-dce, tf-saved-model-optimize-global-tensors, "
+     "func.func(tf-device-decompose-resource-ops), "
+     "tf-saved-model-freeze-global-tensors, func.func(tf-infer-input-ranks), tf-to-nn"},
 
     {"onnx-to-nn-pipeline", "Turn an imported ONNX model into nn", "onnx-to-nn"},
 

@@ -16,6 +16,8 @@ typedef enum {
     TF_CALL,          /* its function takes all its operands */
     TF_BRANCH,        /* its functions take all but the first */
     TF_LOOP,          /* its functions take all, and the body's results go round again */
+    TF_SWITCH,        /* TensorFlow 1: sends its operand to one of its results */
+    TF_MERGE,         /* TensorFlow 1: gives the operand that arrives */
     TF_LOOP_BACK,     /* closes a TensorFlow 1 loop */
     TF_DIAGNOSTIC,    /* checks, prints or groups: never part of a model */
     TF_PRINTING_COPY, /* gives its first operand and prints the others */

@@ -20,5 +20,5 @@ bool tf_is_graph_def(Text bytes);                  /* binary or text, whole or n
 Op *tf_read_saved_model(Context *context, const ModelSource *source);
 Op *tf_read_graph_def(Context *context, const ModelSource *source);
 
-extern const Pass tf_optimize_global_tensors_pass, tf_freeze_global_tensors_pass,
-    tf_decompose_resource_ops_pass;
+extern const Pass tf_functionalize_pass, tf_infer_input_ranks_pass, tf_optimize_global_tensors_pass,
+    tf_freeze_global_tensors_pass, tf_decompose_resource_ops_pass;

@@ -128,7 +128,7 @@ LOOP = (
 )
 NESTED = "".join(function(f"f{n}", node("call", f"f{n + 1}", "a"), result="call:b:0") for n in range(300))
 REFUSED = {
-    "loop": (LOOP, "next: error: TensorFlow 1 loops"),
+    "loop_without_condition": (LOOP, "begins a loop that lacks a LoopCond"),
     "cycle": (
         float_op("a", "Neg", "c") + float_op("b", "Neg", "a") + float_op("c", "Neg", "b"),
         "cycle: 'a' -> 'b' -> 'c' -> 'a'",

@@ -84,7 +84,10 @@ def test_carried_values_change_their_sizes(load):
 
 @pytest.mark.parametrize(
     ("value", "message"),
-    [("dense<1.0> : tensor<3xf32>", "gives tensor<3xf32>"), ("dense<1> : tensor<2xi32>", "gives tensor<2xi32>")],
+    [
+        ("dense<1.0> : tensor<3xf32>", "gives tensor<3xf32>"),
+        ("dense<1> : tensor<2xi32>", "gives tensor<2xi32>"),
+    ],
 )
 def test_a_load_must_have_the_type_of_its_global(shared_smelt, tmp_path, value, message):
     (tmp_path / "model.mlir").write_text(STATE.replace(f"dense<[1.0, 2.0]> : {PAIR}", value))

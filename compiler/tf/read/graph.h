@@ -36,6 +36,22 @@ typedef struct {
     Function *callee; /* where the type is the name of a function, which the node calls */
 } NodeType;
 
+/* One side of a TensorFlow 1 conditional. */
+typedef struct Guard {
+    const struct Guard *outer;
+    Edge predicate;
+    int depth;
+    bool side;
+    bool is_dead; /* the predicate is a constant, and takes the other side */
+} Guard;
+
+static inline bool guard_is_dead(const Guard *guard)
+{
+    return guard && guard->is_dead;
+}
+
+int guard_depth(const Guard *guard); /* 0 for NULL */
+
 /* What one import of the graph has made of a node. */
 typedef struct {
     enum { UNSEEN, ON_PATH, ORDERED } visit;
@@ -45,6 +61,13 @@ typedef struct {
     bool must_run, has_user, is_live;
     bool is_reference; /* its value is the handle of a variable, which each user must read */
     Values values;
+
+    const Guard *guard; /* NULL if it always runs */
+    Guard *sides;       /* of a conditional's Switch */
+    bool is_decided;    /* that Switch's predicate is a constant */
+    Edge merged[3];     /* of a Merge: its one input, or if false, if true and the predicate */
+    int merged_count;   /* 0 if it is neither */
+    Node *partner;      /* of a loop's Merge its NextIteration, and the other way round */
 } NodeState;
 
 struct Node {
@@ -113,6 +136,7 @@ static inline TfRole node_role(const Node *node)
 /* Every node that the roots reach, each after its data and control inputs, a loop's back edge aside.
  * Any other cycle is an error. */
 Nodes graph_order(Graph *graph, Edges roots);
+void graph_find_guards(Graph *graph, Nodes order);
 /* Of those, the ones that give a root its value or change state. */
 Plan graph_plan(Graph *graph, Edges roots);
 bool function_plan(Library *library, Function *function);

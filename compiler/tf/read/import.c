@@ -188,6 +188,49 @@ static Values import_call_node(Importer *importer, Builder *b, const Node *node)
                   : NO_VALUES;
 }
 
+/* The next three leave control flow in the form that tf-functionalize-control-flow describes. */
+static Values import_switch(Importer *importer, Builder *b, Node *node)
+{
+    if (!node->state.sides)
+        return import_plain(importer, b, node);
+    node->state.is_reference = is_reference(node->inputs[0]);
+    Values operands = node_operands(b, node, 2, node->state.is_reference);
+    Value *x = operands.items[0];
+    if (node->state.is_decided || tf_is_handle(x))
+        return (Values){arena_copy(b->context->arena, (Value *[]){x, x}, 2 * sizeof x), 2};
+    Attrs attributes = ATTRS({"depth", attr_int(b->context, node->state.sides->depth)});
+    return op_results(
+        build_typed(b, node->type->info, operands, attributes, (const Type *[]){x->type, x->type}, 2));
+}
+
+static Values import_merge(Importer *importer, Builder *b, const Node *node)
+{
+    const NodeState *state = &node->state;
+    if (!state->merged_count || state->used_outputs > 1) {
+        report_error(b->context->diagnostics, b->source,
+                     "this Merge is not part of a conditional or loop as TensorFlow 1 builds them, and is "
+                     "not supported");
+        return NO_VALUES;
+    }
+    Value *operands[COUNT_OF(state->merged)] = {0};
+    for (int i = 0; i < state->merged_count; i++)
+        operands[i] = edge_value(b, state->merged[i]);
+    if (state->merged_count == 1 && !state->partner)
+        return one_value(b->context, operands[0]);
+    const Attr *depth = state->partner ? NULL : attr_int(b->context, guard_depth(state->guard) + 1);
+    const Type *type = node_result_types(importer->context, node, NO_VALUES, 1)[0];
+    return one_value(b->context, tf_build(b, "tf.Merge", (Values){operands, state->merged_count},
+                                          ATTRS({"depth", depth}), type));
+}
+
+static void import_back_edge(Builder *b, const Node *node)
+{
+    Values next = node_operands(b, node, node->input_count, false);
+    const Node *merge = node->state.partner;
+    if (next.count == 1 && merge && merge->state.values.count == 1)
+        tf_build(b, "tf.NextIteration", VALUES(next.items[0], merge->state.values.items[0]), NO_ATTRS, NULL);
+}
+
 static Values import_node(Importer *importer, Builder *b, Node *node)
 {
     bool takes_reference = node->input_count > 0 && is_reference(node->inputs[0]);
@@ -206,6 +249,12 @@ static Values import_node(Importer *importer, Builder *b, Node *node)
         return import_variable(importer, b, node);
     case TF_REF_OP:
         return takes_reference ? import_ref_op(importer, b, node) : import_plain(importer, b, node);
+    case TF_SWITCH:
+        return import_switch(importer, b, node);
+    case TF_MERGE:
+        return import_merge(importer, b, node);
+    case TF_LOOP_BACK:
+        return NO_VALUES;
     case TF_CALL:
         return import_call_node(importer, b, node);
     case TF_IDENTITY:
@@ -224,6 +273,12 @@ static bool import_nodes(Importer *importer, Builder *b, Plan plan)
         Node *node = plan.nodes.items[i];
         b->source = node_name(importer->graph, node);
         node->state.values = import_node(importer, b, node);
+    }
+    for (size_t i = 0; i < plan.nodes.count && !failed(importer->context); i++) {
+        if (node_role(plan.nodes.items[i]) != TF_LOOP_BACK)
+            continue;
+        b->source = node_name(importer->graph, plan.nodes.items[i]);
+        import_back_edge(b, plan.nodes.items[i]);
     }
     return keep_going(importer->context);
 }

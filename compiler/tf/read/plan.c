@@ -128,6 +128,40 @@ static bool is_unknown_effect(const Node *node)
     return !node->type->row->type && !node->state.has_user && (node->state.must_run || takes_handle(node));
 }
 
+static void visit_node(Graph *graph, Node *node, Plan *plan)
+{
+    NodeState *state = &node->state;
+    if (!guard_is_dead(state->guard) && has_effects(graph, node))
+        plan->has_effects = state->is_live = true;
+    /* An Exit marks the place of a loop that runs for its effects alone. */
+    if (plan->has_effects && !guard_is_dead(state->guard) && string_equal(node->type->name, "Exit"))
+        state->is_live = true;
+    for (int i = 0; i < state->merged_count; i++)
+        use(state->merged[i], state->is_live);
+    if (state->merged_count && state->partner)
+        use((Edge){state->partner, 0}, state->is_live);
+    for (int i = 0; i < node->input_count; i++)
+        use(node->inputs[i],
+            state->is_live && !state->merged_count && (i == 0 || node_role(node) != TF_PRINTING_COPY));
+}
+
+static void check_node(Graph *graph, const Node *node)
+{
+    Diagnostics *diagnostics = graph->library->context->diagnostics;
+    const Guard *guard = node->state.guard;
+    if (guard_is_dead(guard))
+        return;
+    if (is_unknown_effect(node))
+        report_error(diagnostics, node_name(graph, node),
+                     "the op '%s' is not supported, and cannot be left out as it may change state",
+                     node->type->name);
+    else if (guard && has_effects(graph, node))
+        report_error(diagnostics, node_name(graph, node),
+                     "the op '%s' changes state in a TensorFlow 1 conditional; export the model after "
+                     "tf.compat.v1.enable_control_flow_v2()",
+                     node->type->name);
+}
+
 Plan graph_plan(Graph *graph, Edges roots)
 {
     Context *context = graph->library->context;
@@ -137,21 +171,23 @@ Plan graph_plan(Graph *graph, Edges roots)
         use(roots.items[i], true);
         roots.items[i].node->state.must_run = roots.items[i].output == CONTROL_EDGE;
     }
-    for (size_t i = order.count; i-- > 0 && !failed(context);) {
-        Node *node = order.items[i];
-        if (has_effects(graph, node))
-            plan.has_effects = node->state.is_live = true;
-        if (node->state.is_live && node_role(node) == TF_LOOP_BACK)
-            report_error(context->diagnostics, node_name(graph, node),
-                         "TensorFlow 1 loops (Enter, Merge, Switch, NextIteration, Exit) are not "
-                         "supported; export the model after tf.compat.v1.enable_control_flow_v2()");
-        if (is_unknown_effect(node))
-            report_error(context->diagnostics, node_name(graph, node),
-                         "the op '%s' is not supported, and cannot be left out as it may change state",
-                         node->type->name);
-        for (int j = 0; j < node->input_count; j++)
-            use(node->inputs[j], node->state.is_live && (j == 0 || node_role(node) != TF_PRINTING_COPY));
+    graph_find_guards(graph, order);
+    /* Liveness goes backwards through the order, and along a loop's back edge to a later node. */
+    bool has_loop = false;
+    for (size_t live = SIZE_MAX, before = 0; live != before && keep_going(context);) {
+        before = live;
+        live = 0;
+        for (size_t i = order.count; i-- > 0 && !failed(context);) {
+            visit_node(graph, order.items[i], &plan);
+            has_loop |= node_role(order.items[i]) == TF_LOOP_BACK;
+        }
+        for (size_t i = 0; i < order.count; i++)
+            live += order.items[i]->state.is_live;
+        if (!has_loop)
+            break;
     }
+    for (size_t i = 0; i < order.count && !failed(context); i++)
+        check_node(graph, order.items[i]);
     for (size_t i = 0; i < order.count && !failed(context); i++)
         if (order.items[i]->state.is_live)
             plan.nodes.items[plan.nodes.count++] = order.items[i];

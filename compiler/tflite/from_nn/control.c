@@ -197,8 +197,51 @@ Lowering control_lowering(const Op *op)
     return lowerings[nn_code(op)];
 }
 
+/* XNNPACK keeps its own copy of a float variable, of fixed size, and may take over some of its accesses but
+ * not others. So a variable whose sizes change holds the floats' bits as integers, and any other is written
+ * with its sizes stated. */
+static const Type *held_type(Context *context, const Op *global)
+{
+    const Attr *stated = op_attr(global, "type");
+    const Type *type = stated ? stated->type : op_constant(global, "value")->type;
+    return type->element == ELEMENT_F32 && !type_is_static(type)
+               ? type_with_element(context, type, ELEMENT_I32)
+               : type;
+}
+
+static void access_as(Context *context, Op *access, const Type *held)
+{
+    Builder b = builder_before(context, access);
+    if (nn_is(access, NN_STORE)) {
+        Value *x = access->operands[0];
+        if (x->type->element != held->element)
+            x = nn_bitcast(&b, x, held->element);
+        else if (type_is_static(held) && !type_is_static(x->type))
+            x = nn_reshape(&b, x, ints_of_shape(&held->shape));
+        op_set_operand(context, access, 0, x);
+    } else if (access->results[0]->type != held) {
+        Element element = access->results[0]->type->element;
+        Value *x = build_typed(&b, access->info, NO_VALUES, access->attributes, &held, 1)->results[0];
+        x = element == held->element ? x : nn_bitcast(&b, x, element);
+        replace_op(&b, access, &x);
+    }
+}
+
+static Value *emit_first_value(Builder *b, const Op *global)
+{
+    Value *first = emit_constant(b, op_constant(global, "value"));
+    const Type *type = type_with_element(b->context, first->type, held_type(b->context, global)->element);
+    return type->element == first->type->element ? first
+                                                 : emit(b, TFL_BITCAST, VALUES(first), NO_ATTRS, type);
+}
+
 void initialise_variables(Context *context, Op *module)
 {
+    Map globals = symbol_table(context, module);
+    FOR_EACH_NESTED_OP(op, module)
+        if (nn_is(op, NN_LOAD) || nn_is(op, NN_STORE))
+            access_as(context, op, held_type(context, map_get(&globals, text_of(op_string(op, "global")))));
+
     Op *initialiser = NULL;
     Builder b = {0};
     FOR_EACH_OP(op, op_body(module)) {
@@ -208,7 +251,7 @@ void initialise_variables(Context *context, Op *module)
             initialiser =
                 function_create(context, module, symbol_unique_name(context, module, "initialise"), false);
         b = builder_at_end(context, op_body(initialiser), symbol_name(op));
-        emit_assignment(&b, symbol_name(op), emit_constant(&b, op_constant(op, "value")));
+        emit_assignment(&b, symbol_name(op), emit_first_value(&b, op));
         op_erase(context, op);
     }
     if (!initialiser)

@@ -10,7 +10,7 @@
 // CHECK-NEXT: tf.AddV2 (1): it has 1 operands, but takes 2
 // CHECK-NEXT: tf.MaxPool (1): its input must have rank 4, but is tensor<?x1xf32>
 // CHECK-NEXT: tf.PartitionedCall (1): the pass 'inline' must come first
-// CHECK-NEXT: tf.StatelessIf (1): its condition is known only at run time
+// CHECK-NEXT: tf.StatelessIf (1): its operands or results do not match those of its private functions
 func.func @main(%x: tensor<?x1xf32>, %axis: tensor<i32>, %any: tensor<*xf32>) -> (tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>) {
   %factor = "tf.Cholesky"(%x) : (tensor<?x1xf32>) -> tensor<*xf32> loc("factor")
   %sizes = "tf.Shape"(%factor) : (tensor<*xf32>) -> tensor<?xi32>
@@ -21,7 +21,7 @@ func.func @main(%x: tensor<?x1xf32>, %axis: tensor<i32>, %any: tensor<*xf32>) ->
   %4 = "tf.AddV2"(%x) : (tensor<?x1xf32>) -> tensor<*xf32>
   %5 = "tf.MaxPool"(%x) : (tensor<?x1xf32>) -> tensor<*xf32>
   %6 = "tf.PartitionedCall"(%x) {f = @same} : (tensor<?x1xf32>) -> tensor<*xf32>
-  %7 = "tf.StatelessIf"(%axis, %x) {then_branch = @same, else_branch = @same} : (tensor<i32>, tensor<?x1xf32>) -> tensor<*xf32>
+  %7 = "tf.StatelessIf"(%axis) {then_branch = @same, else_branch = @same} : (tensor<i32>) -> tensor<*xf32>
   return %0, %1, %2, %3, %4, %5, %6, %7 : tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<*xf32>
 }
 

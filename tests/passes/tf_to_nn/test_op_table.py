@@ -82,7 +82,7 @@ def random_module(dice):
     pools = [list(arguments), list(constants)]
     lines = [line for _, line in constants.values()]
     for name, least, most, results in ROWS * TRIES:
-        if name == "Const" or name.endswith(("If", "Case")):
+        if name == "Const" or name.endswith(("If", "Case", "While")) or results == "0":
             continue
         count = int(least) + (dice.randrange(3) if most == "ANY_COUNT" else 0)
         operands = [dice.choice(pools[dice.random() < (0.6 if i else 0.15)]) for i in range(count)]
