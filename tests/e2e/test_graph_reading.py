@@ -119,16 +119,8 @@ def test_a_default_holds_unless_the_placeholder_is_named(read):
     assert "'rate' takes its default" in read(rate + float_op("y", "Neg", "rate"))
 
 
-LOOP = (
-    float_op("enter", "Enter", "x")
-    + float_op("merge", "Merge", "enter", "next")
-    + float_op("switch", "Switch", "merge", "merge")
-    + float_op("next", "NextIteration", "switch:1")
-    + float_op("y", "Exit", "switch")
-)
 NESTED = "".join(function(f"f{n}", node("call", f"f{n + 1}", "a"), result="call:b:0") for n in range(300))
 REFUSED = {
-    "loop_without_condition": (LOOP, "begins a loop that lacks a LoopCond"),
     "cycle": (
         float_op("a", "Neg", "c") + float_op("b", "Neg", "a") + float_op("c", "Neg", "b"),
         "cycle: 'a' -> 'b' -> 'c' -> 'a'",

@@ -1,4 +1,4 @@
-"""State carries over from call to call, TensorFlow 1's control flow converts, and every dump of it is whole."""
+"""State carries over from call to call, TensorFlow 1's control flow converts, and every dump is whole."""
 
 import re
 import subprocess

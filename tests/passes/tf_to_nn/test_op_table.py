@@ -103,4 +103,6 @@ def test_no_lowering_crashes(seed, smelt, tmp_path):
     model.write_text(random_module(random.Random(seed)))
     smelt("compile", model, "--pipeline", "tf-shape-inference", "--no-snapshots", "-o", result)
     lowered = set(re.findall(r'"tf\.(\w+)".* -> \(?tensor<[^*]', result.read_text()))
-    assert len(lowered) > len(ROWS) / 2
+    # Ops on lists are tried too, but none is given a list here, and a list has no shape to show.
+    on_tensors = [row for row in ROWS if not re.search("TensorList|TensorArray", row[0])]
+    assert len(lowered) > len(on_tensors) / 2
