@@ -149,6 +149,15 @@ def test_the_cause_is_named(read, name):
     assert cause in read(X + nodes, status=1)
 
 
+LOOP = (
+    float_op("enter", "Enter", "x")
+    + float_op("merge", "Merge", "enter", "next")
+    + float_op("switch", "Switch", "merge", "merge")
+    + float_op("next", "NextIteration", "switch:1")
+    + float_op("y", "Exit", "switch")
+)
+
+
 def test_a_loop_that_only_an_assertion_needs_is_left_out(read):
     assert ops(read(X + LOOP + node("check", "Assert", "y") + float_op("z", "Neg", "x", "^check"))) == ["Neg"]
 
