@@ -68,6 +68,12 @@ def embedding(x: Any) -> Any:
     return layers.Embedding(64, 32)(tf.cast(tf.abs(x) * 60, tf.int32))
 
 
+@model([2, 64], "float")
+def spectrum(x: Any) -> Any:
+    bins = tf.signal.stft(x, 16, 8)
+    return tf.abs(bins) + tf.math.real(bins) - 2 * tf.math.imag(bins)
+
+
 @model([3, 4, 4], "float")
 def tensor_ops(x: Any) -> Any:
     rows = tf.raw_ops.Select(condition=x[:, 0, 0] > 0, x=x, y=tf.add_n([x, x * x, -tf.abs(x)]))

@@ -65,8 +65,13 @@ def test_run(shared_smelt, tmp_path, name):
     assert_near(dict(np.load(tmp_path / "out.npz")), LiteModel(model, xnnpack=False).run(inputs), name)
 
 
-@pytest.mark.parametrize("flags", [["--check-each"], ["--pipeline", ""]], ids=["optimised", "unchanged"])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [(name, ["--check-each"]) for name in NAMES]
+    + [
+        (name, ["--pipeline", ""]) for name in NAMES if name != "spectrum_float"
+    ],  # no complex tensor is written
+)
 def test_round_trip(shared_smelt, tmp_path, name, flags):
     """Two runs on one loaded file, so that state shows."""
     model, artifact = FOLDER / f"{name}.tflite", tmp_path / "model.tflite"

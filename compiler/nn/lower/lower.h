@@ -8,6 +8,7 @@
 enum { LEGACY = 1 }; /* an older form of the op, whose operands differ */
 enum { SEGMENT_MEAN = SCATTER_MIN + 1, SEGMENT_SQRT_N, SCATTER_SUBTRACT };
 enum { ALIGN_LEFT, ALIGN_BY_ATTRIBUTE };
+enum { REAL_PART, IMAGINARY_PART };
 
 typedef Value *NodeLowering(Builder *b, const Node *node);
 
@@ -38,3 +39,8 @@ NodeLowering lower_band_part, lower_matrix_diag, lower_matrix_set_diag, lower_ma
 
 /* fake_quant.c */
 NodeLowering lower_fake_quant_args, lower_fake_quant_vars;
+
+/* complex.c; the last two are of the node's first input */
+NodeLowering lower_complex_part, lower_complex_abs;
+bool split_complex(Builder *b, const Node *node, Value **parts);
+Value *real_fourier(Builder *b, const Node *node, int64_t length); /* along the last axis */

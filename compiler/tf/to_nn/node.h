@@ -3,7 +3,6 @@
 
 #include "compiler/nn/lower/lower.h"
 
-enum { REAL_PART, IMAGINARY_PART };
 enum { OF_ARRAY = 1 }; /* the op works on a TensorArray, and not on a TensorList */
 
 #define TF_OP(name, least, most, results, lowering, variant) Value *lowering(Builder *b, const Node *node);

@@ -93,6 +93,8 @@ static Value *stored_result(const Converter *converter, Builder *b, const Op *op
 {
     const Type *type = op->results[index]->type;
     const Quantization *parameters = result_parameters(converter, op, index);
+    if (tfl_is_complex(type) && tfl_complex_lowering(op))
+        return y;
     if (type_is_float(y->type) && parameters)
         return nn_quantize(b, nn_cast(b, y, ELEMENT_F32), type->element, parameters);
     if (y->type->element == type->element || (type_is_integer(y->type) && type_is_integer(type)))
@@ -103,9 +105,10 @@ static Value *stored_result(const Converter *converter, Builder *b, const Op *op
 
 static bool lower_builtin(Converter *converter, Builder *b, const Op *op, Value **inputs, Value **results)
 {
-    const TflLowering *row = &tfl_lowerings[tfl_code(op)];
+    const TflLowering *complex_row = tfl_complex_lowering(op);
+    const TflLowering *row = complex_row ? complex_row : &tfl_lowerings[tfl_code(op)];
     if (!row->lower || !op->result_count)
-        return refuse(b->context, op, "not supported");
+        return refuse(b->context, op, "not supported%s", complex_row ? " on complex numbers" : "");
     if (!prepare_inputs(converter, b, op, inputs))
         return false;
     Node node = {.op = op,
@@ -203,8 +206,9 @@ static void convert_function(Converter *converter, Op *function)
         is_whole &= tfl_convert_op(converter, &b, op, &values);
     for (int i = 0; i < terminator->operand_count && is_whole && !failed(context); i++) {
         Value *old = terminator->operands[i], *output = map_get_pointer(&values, old);
-        if (output->type->element == ELEMENT_OPAQUE && output->producer)
-            is_whole = refuse(context, output->producer, "its result is an output of the model");
+        if (old->type->element == ELEMENT_OPAQUE && old->producer)
+            is_whole = refuse(context, old->producer, "its result, a %s, is an output of the model",
+                              old->type->text);
         note_parameters(context, function, OUTPUTS, i, declared_type(converter, old));
         op_set_operand(context, terminator, i, output);
     }

@@ -38,6 +38,9 @@ extern const TflLowering tfl_lowerings[TFL_OP_COUNT + 1];
 /* layers.c */
 NodeLowering tfl_lower_conv, tfl_lower_depthwise_conv, tfl_lower_conv_transpose, tfl_lower_fully_connected,
     tfl_lower_batch_matmul, tfl_lower_pool, tfl_lower_l2_pool;
+/* spectra.c: the row that counts for an operator on complex values; NULL for any other */
+const TflLowering *tfl_complex_lowering(const Op *op);
+bool tfl_is_complex(const Type *type);
 /* recurrent.c */
 NodeLowering tfl_lower_lstm, tfl_lower_rnn, tfl_lower_svdf;
 
