@@ -9,7 +9,20 @@ add_custom_command(
   DEPENDS ${sources} ${headers} CMakeLists.txt ${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake
   VERBATIM)
 
-add_library(smelt_compiler STATIC ${sources} build_id.c)
+# The kernels are text for generated programs. Their own target is there for editors and linters.
+file(GLOB kernels CONFIGURE_DEPENDS cgen/kernels/*)
+list(REMOVE_ITEM sources ${kernels})
+add_custom_command(
+  OUTPUT kernel_text.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/cgen/kernels -DSYMBOL=cgen_kernel_text
+          -DOUTPUT=kernel_text.c -P ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake
+  DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake
+  VERBATIM)
+add_library(smelt_kernels OBJECT EXCLUDE_FROM_ALL ${kernels})
+target_include_directories(smelt_kernels PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(smelt_kernels PRIVATE -Wno-unused-function)
+
+add_library(smelt_compiler STATIC ${sources} build_id.c kernel_text.c)
 target_include_directories(smelt_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 # A contracted multiply-add would make folded constants differ between machines.
 target_compile_options(smelt_compiler PRIVATE -ffp-contract=off)

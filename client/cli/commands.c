@@ -19,6 +19,7 @@ const Flag flags[FLAG_COUNT] = {
     [FLAG_TF_INPUT_SHAPES]     = {"tf-input-shapes", "1,4:8", "The shapes of the input arrays, in order", JOB_OPTION, NULL},
     [FLAG_TF_INPUT_DATA_TYPES] = {"tf-input-data-types", "DT_A,DT_B", "The element types of the input arrays, in order", JOB_OPTION, NULL},
     [FLAG_IO_LAYOUT]           = {"io-layout", "nhwc|source", "Make channels-first inputs and outputs of rank 4 channels-last", JOB_OPTION, NULL},
+    [FLAG_WEIGHTS]             = {"weights", "FILE", "Write the weights of C code to this file, not into the source", JOB_OPTION, NULL},
     [FLAG_CHECK_EACH]          = {"check-each", NULL, "Interpret the model after every pass, and name the first that changes its results", JOB_OPTION, NULL},
     [FLAG_INPUTS]              = {"inputs", "IN.npz", "The inputs to interpret the model on, by name", JOB_FILE, NULL},
     [FLAG_EXPECT]              = {"expect", "OUT.npz", "The outputs that those inputs must give", JOB_FILE, NULL},

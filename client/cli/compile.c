@@ -9,6 +9,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,6 +82,10 @@ static SmeltStatus check_compile_flags(const Invocation *invocation)
         return fail(invocation, SMELT_USAGE, "with --no-snapshots there is no IR to print");
     if (output && is_same_file(output, invocation->operands[0]))
         return fail(invocation, SMELT_USAGE, "'%s' is the model itself; write to another file", output);
+    const char *weights = arguments_value(invocation, FLAG_WEIGHTS);
+    if (weights && (is_same_file(weights, invocation->operands[0]) || (output && is_standard_output(output))))
+        return fail(invocation, SMELT_USAGE,
+                    "--weights needs a file other than the model, and -o a file too");
     return output && !detach ? check_output(invocation, output) : SMELT_OK;
 }
 
@@ -105,6 +110,18 @@ static bool target_of_output(const char *output, char target[LONGEST_TARGET])
     return true;
 }
 
+/* The stem of a C file names its header and starts its symbols. */
+static void set_name(SmeltJob *job, const char *output)
+{
+    const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
+    name += strspn(name, ".");
+    const char *dot = strrchr(name, '.');
+    char stem[PATH_MAX];
+    snprintf(stem, sizeof stem, "%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+    if (*stem)
+        smelt_job_set_option(job, "name", stem);
+}
+
 static SmeltStatus describe_job(const Invocation *invocation, const char *target)
 {
     const char *output = arguments_value(invocation, FLAG_OUTPUT);
@@ -116,6 +133,8 @@ static SmeltStatus describe_job(const Invocation *invocation, const char *target
     const char *model = invocation->operands[0];
     smelt_job_set_model(invocation->job, is_standard_stream(model) ? "/dev/stdin" : model);
     smelt_job_set_option(invocation->job, "target", target ? target : guess);
+    if (output && !is_standard_output(output) && !strcasecmp(target ? target : guess, "c"))
+        set_name(invocation->job, output);
     for (size_t i = 0; i < invocation->use_count; i++) {
         const FlagUse *use = &invocation->uses[i];
         if (flags[use->flag].traits & JOB_OPTION)

@@ -100,6 +100,12 @@ static Status set_option(SmeltJob *job, const char *name, const char *value)
         *(bool *)((char *)&job->request + request_switches[i].offset) = true;
         return *value ? failure(STATUS_BAD_OPTION, "the option '%s' takes no value", name) : STATUS_OK;
     }
+    if (!strcmp(name, "weights")) {
+        free(job->weights_path);
+        if (!(job->weights_path = strdup(value)))
+            return failure_no_memory();
+        value += path_folder_length(value);
+    }
     Option option = {strdup(name), strdup(value)};
     Option *place = option.name && option.value ? heap_extend(&job->options, sizeof option) : NULL;
     if (!place) {
@@ -370,6 +376,7 @@ void smelt_job_free(SmeltJob *job)
     pthread_mutex_destroy(&job->lock);
     free((char *)job->request.label);
     free(job->model_path);
+    free(job->weights_path);
     free(job->miss_reason);
     free(job);
 }

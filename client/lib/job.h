@@ -14,6 +14,7 @@ struct SmeltJob {
     /* What was asked for: a model, or a full dump of another job. */
     Inputs inputs;
     char *model_path;   /* NULL for a model in memory */
+    char *weights_path; /* the option "weights" as given; the daemon is told only its last part */
     HeapBuffer options; /* of Option, whose strings are the handle's own */
     SubmitRequest request;
     DumpRequest dump;

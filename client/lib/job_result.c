@@ -76,7 +76,10 @@ static Status save(SmeltJob *job, Task *task, Query *query)
     size_t begun = 0;
     for (; !status && begun < files.count; begun++) {
         outputs[begun].descriptor = -1;
-        status = download_file(task, &files.items[begun], query->name, begun == 0, &outputs[begun]);
+        const char *weights = job->weights_path;
+        bool is_weights = weights && !strcmp(files.items[begun].name, weights + path_folder_length(weights));
+        status = download_file(task, &files.items[begun], is_weights ? weights : query->name,
+                               is_weights || begun == 0, &outputs[begun]);
     }
     /* The main file comes last, so that a build tool which sees it also finds the others. */
     while (begun-- > 0) {

@@ -103,7 +103,8 @@ const SmeltValue *smelt_job_report(SmeltJob *job);
 
 /* These wait for the job if need be. */
 
-/* Writes the main file to the path and any others beside it, each whole or not at all. */
+/* Writes the main file to the path and any others beside it, each whole or not at all. The weights of C
+ * code go to the path that the option "weights" gave. */
 SmeltStatus smelt_job_save(SmeltJob *job, const char *path);
 /* A file of the artifact, for smelt_free. NULL names the main one. A zero byte follows the data. */
 SmeltStatus smelt_job_read(SmeltJob *job, const char *name, void **data, size_t *size);

@@ -1,5 +1,6 @@
 #include "compiler/driver/formats.h"
 
+#include "compiler/cgen/cgen.h"
 #include "compiler/driver/driver.h"
 #include "compiler/driver/interface.h"
 #include "compiler/driver/recognize.h"
@@ -26,6 +27,7 @@ static Op *read_mlir(Context *context, const ModelSource *source)
 /* clang-format off */
 const Target targets[] = {
     {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write, false},
+    {"c", "cgen", "nn-to-cgen-pipeline", cgen_write, true},
     {"mlir", NULL, "", write_mlir, false},
     {"run", "nn", "", NULL, false},
 };
@@ -45,6 +47,8 @@ const Dialect *const all_dialects[] = {
     &onnx_dialect,
 
     &tfl_dialect,
+
+    &cgen_dialect,
 };
 
 enum { CUTS_GRAPH = 1, PICKS_SIGNATURES = 2 };

@@ -66,5 +66,5 @@ static bool write_output(void *user, const char *name, const void *data, size_t 
 
 ArtifactSink job_sink(Job *job)
 {
-    return (ArtifactSink){write_output, job};
+    return (ArtifactSink){write_output, job, job->options.name, job->options.weights};
 }

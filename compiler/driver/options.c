@@ -5,6 +5,9 @@
 
 #include "compiler/ir/literal.h"
 
+#define DEFAULT_NAME "model"
+enum { LONGEST_FILE_NAME = 250 };
+
 typedef VECTOR(const char *) NameList;
 
 typedef struct {
@@ -34,6 +37,31 @@ static void read_target(Reader *r, const char *value)
 static void read_pipeline(Reader *r, const char *value)
 {
     r->options->pipeline = value;
+}
+
+/* The client writes these files beside the main one. */
+static const char *read_file_name(Reader *r, const char *value)
+{
+    if (!string_equal(r->options->target->name, "c"))
+        BAD_VALUE(r, "is for the target c, not %s", r->options->target->name);
+    else if (!value[0] || value[0] == '.' || strchr(value, '/') || strlen(value) > LONGEST_FILE_NAME)
+        BAD_VALUE(r, "'%s' must be a file's name of 1 to %d bytes, with no slash or leading dot", value,
+                  LONGEST_FILE_NAME);
+    return value;
+}
+
+static void read_name(Reader *r, const char *value)
+{
+    r->options->name = read_file_name(r, value);
+}
+
+static void read_weights(Reader *r, const char *value)
+{
+    const char *name = r->options->name;
+    r->options->weights = read_file_name(r, value);
+    if (!strcasecmp(value, string_format(r->context->arena, "%s.c", name)) ||
+        !strcasecmp(value, string_format(r->context->arena, "%s.h", name)))
+        BAD_VALUE(r, "'%s' is the name of the source or its header; choose another", value);
 }
 
 static void read_signature(Reader *r, const char *value)
@@ -155,6 +183,8 @@ static const struct {
 } option_table[] = {
     {"target", read_target},
     {"pipeline", read_pipeline},
+    {"name", read_name},
+    {"weights", read_weights},
     {"signature", read_signature},
     {"all-signatures", read_all_signatures},
     {"check-each", read_check_each},
@@ -188,6 +218,9 @@ static const char *canonical_form(Reader *r)
                   r->options->source.all_signatures ? "all-signatures=\n" : "");
     buffer_append_string(&out, r->options->check_each ? "check-each=\n" : "");
     buffer_append_string(&out, r->options->channels_last_io ? "io-layout=nhwc\n" : "");
+    append_names(&out, "name",
+                 (NameList){&r->options->name, !string_equal(r->options->name, DEFAULT_NAME), 0});
+    append_names(&out, "weights", (NameList){&r->options->weights, r->options->weights != NULL, 0});
     append_names(&out, "signature", r->signatures);
     append_names(&out, "input-arrays", r->input_arrays);
     append_names(&out, "output-arrays", r->output_arrays);
@@ -208,7 +241,7 @@ static const char *canonical_form(Reader *r)
 
 bool options_parse(Context *context, const DriverOption *given, size_t count, Options *options)
 {
-    *options = (Options){.target = &targets[0]};
+    *options = (Options){.name = DEFAULT_NAME, .target = &targets[0]};
     Reader r = {.context = context, .options = options};
     const char *names[COUNT_OF(option_table)];
     bool *is_known = NEW_ARRAY(context->arena, bool, count);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "compiler/cgen/cgen.h"
 #include "compiler/driver/driver.h"
 #include "compiler/onnx/onnx.h"
 #include "compiler/passes/passes.h"
@@ -44,6 +45,13 @@ const Pass *const all_passes[] = {
     &propagate_layout_pass,
     &convert_io_to_nhwc_pass,
 
+    /* cgen */
+    &cgen_prepare_pass,
+    &nn_to_cgen_pass,
+    &cgen_fuse_epilogues_pass,
+    &cgen_fuse_loops_pass,
+    &cgen_plan_memory_pass,
+
     /* tfl */
     &tfl_to_nn_pass,
     &tfl_prepare_pass,
@@ -68,6 +76,11 @@ const NamedPipeline named_pipelines[] = {
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, propagate-layout, "
      "fold-batch-norm, canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, constant-fold, "
      "canonicalize, group-quantized-ops, constant-fold, cse)"},
+
+    {"nn-to-cgen-pipeline", "Turn nn into C's loops and kernels, with their memory planned",
+     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, constant-fold, cgen-prepare, infer-shapes, "
+     "constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
+     "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
      "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "

@@ -37,4 +37,6 @@ typedef struct {
     /* Appends to a file of the artifact, the main one first. Reports its own failure. */
     bool (*write)(void *user, const char *name, const void *data, size_t size);
     void *user;
+    /* For a target of several files: their name before the dot, and the file for the weights or NULL. */
+    const char *stem, *weights_file;
 } ArtifactSink;

@@ -1,0 +1,11 @@
+# Writes OUTPUT, which defines SYMBOL as the text of the files in FOLDER, with a line of one form feed after each.
+file(GLOB files ${FOLDER}/*.c ${FOLDER}/*.h)
+set(digits "")
+foreach(path IN LISTS files)
+  file(READ ${path} content HEX)
+  string(APPEND digits "${content}0c0a")
+endforeach()
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
+string(REPLACE "0x0d," "" bytes "${bytes}")
+string(REPLACE "0x0a," "0x0a,\n" bytes "${bytes}")
+file(WRITE ${OUTPUT} "const unsigned char ${SYMBOL}[] = {\n${bytes}0};\n")
