@@ -75,8 +75,9 @@ install_packages() {
 }
 
 # Puts first on PATH a Python that has the packages of the given requirements files.
+# VENV names another environment, for packages whose versions clash with those of the tests.
 use_python() {
-    local venv=$PWD/.deps/venv python=/usr/bin/python3 requirements installed
+    local venv=$PWD/.deps/${VENV:-venv} python=/usr/bin/python3 requirements installed
     if [[ ! -x $venv/bin/pip ]]; then
         if ! $python -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
             install_missing python3.11-venv
@@ -87,7 +88,7 @@ use_python() {
     for requirements; do
         installed=$venv/${requirements//\//-}
         if ! cmp -s "$requirements" "$installed"; then
-            step "Installing $requirements into .deps/venv"
+            step "Installing $requirements into .deps/${VENV:-venv}"
             "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
             cp "$requirements" "$installed"
         fi

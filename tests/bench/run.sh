@@ -1,14 +1,41 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds smelt and times it beside TensorFlow's converter. Takes --help.
+# Installs what is missing, builds smelt and times it beside another tool. Each benchmark takes --help.
+# usage: tests/bench/run.sh [tensorflow|onnx] [ARGUMENT...]
 set -euo pipefail
 caller=$PWD
 cd "$(dirname "$(realpath "$0")")/../.."
 source deploy/setup.sh
 
+prepare_tensorflow() {
+    use_python tests/requirements.txt
+    module=compare
+}
+
+# onnx2tf pins its own versions of our packages, and needs Python 3.12.
+prepare_onnx() {
+    local folder=$PWD/.deps/onnx2tf
+    if [[ ! -x $folder/bin/onnx2tf ]]; then
+        if python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then
+            python3 -m venv "$folder"
+        else
+            command -v micromamba >/dev/null || fail "onnx2tf needs Python 3.12; install that or micromamba"
+            micromamba create --yes --quiet --prefix "$folder" --channel conda-forge python=3.12 pip
+        fi
+        "$folder/bin/pip" install --quiet onnx2tf==2.6.9
+    fi
+    VENV=torch use_python tests/hub/requirements.txt
+    module=compare_onnx
+}
+
+benchmark=tensorflow
+if declare -F "prepare_${1:-}" >/dev/null; then
+    benchmark=$1
+    shift
+fi
 install_packages build test bench
-use_python tests/requirements.txt
+"prepare_$benchmark"
 build "${SMELT_BUILD_DIR:-build}"
 
 export PYTHONPATH=$PWD
 cd "$caller"
-python -m tests.bench.compare "$@"
+python -m "tests.bench.$module" "$@"
