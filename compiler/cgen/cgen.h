@@ -6,7 +6,7 @@
 
 extern const Dialect cgen_dialect;
 
-extern const Pass cgen_prepare_pass, nn_to_cgen_pass, cgen_fuse_epilogues_pass, cgen_fuse_loops_pass,
-    cgen_plan_memory_pass;
+extern const Pass cgen_lower_quantized_pass, cgen_prepare_pass, nn_to_cgen_pass, cgen_fuse_epilogues_pass,
+    cgen_fuse_loops_pass, cgen_plan_memory_pass;
 
 bool cgen_write(Context *context, Op *module, const ArtifactSink *sink);

@@ -46,6 +46,7 @@ const Pass *const all_passes[] = {
     &convert_io_to_nhwc_pass,
 
     /* cgen */
+    &cgen_lower_quantized_pass,
     &cgen_prepare_pass,
     &nn_to_cgen_pass,
     &cgen_fuse_epilogues_pass,
@@ -78,8 +79,8 @@ const NamedPipeline named_pipelines[] = {
      "canonicalize, group-quantized-ops, constant-fold, cse)"},
 
     {"nn-to-cgen-pipeline", "Turn nn into C's loops and kernels, with their memory planned",
-     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, constant-fold, cgen-prepare, infer-shapes, "
-     "constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
+     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, constant-fold, cgen-lower-quantized, "
+     "cgen-prepare, infer-shapes, constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
      "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",

@@ -68,8 +68,9 @@ static Window window_with_pads(const Op *op)
 const Attr *cgen_window(Context *context, const Op *op, int64_t groups, int64_t inputs, int64_t outputs)
 {
     const Type *image = op->operands[0]->type, *result = op->results[0]->type;
-    Window window = window_with_pads(op);
-    int64_t numbers[WINDOW_NUMBERS] = {type_dim(image, 0), groups, inputs, outputs};
+    Window window = nn_is(op, NN_DENSE) ? (Window){0} : window_with_pads(op);
+    int64_t batches = shape_product(&image->shape, 0, image->shape.rank - window.rank - 1);
+    int64_t numbers[WINDOW_NUMBERS] = {batches, groups, inputs, outputs};
     for (int place = 0; place < MAX_SPATIAL_RANK; place++) {
         int axis = place - (MAX_SPATIAL_RANK - window.rank);
         WindowAxis along = axis < 0 ? (WindowAxis){.size = 1, .stride = 1, .dilation = 1} : window.axes[axis];

@@ -29,7 +29,7 @@ Value *cgen_rearrange(Builder *b, Value *x, Access access, Shape shape);
 Value *cgen_cast(Builder *b, Value *x, Element element);
 /* The kernel's copy for an element type. */
 const Attr *cgen_kernel(Context *context, const char *name, Element element);
-/* The `window` of a conv or pool, whose channels are laid out as given. */
+/* The `window` of a conv, dense or pool, whose channels are laid out as given. */
 const Attr *cgen_window(Context *context, const Op *op, int64_t groups, int64_t inputs, int64_t outputs);
 /* Whether a conv takes each pixel by itself, and so is a dense layer. */
 bool cgen_is_pointwise(const Op *conv);

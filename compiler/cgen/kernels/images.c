@@ -10,8 +10,7 @@ STEP void conv_T(Number *y, const Number *x, const Number *filter, const Number 
         for (ptrdiff_t output = 0; output < window->groups * window->outputs; output++) {
             ptrdiff_t group = output / window->outputs;
             Number sum = bias[output];
-            FOR_EACH_TAP(at, d, h, w)
-            {
+            FOR_EACH_TAP(at, d, h, w) {
                 const Number *cell = x + (tap_pixel(window, &at, d, h, w) * window->groups + group) * inputs;
                 const Number *weights = filter + output * depth + tap_index(window, d, h, w) * inputs;
                 for (ptrdiff_t i = 0; i < inputs; i++)
@@ -29,8 +28,7 @@ STEP void max_pool_T(Number *RESTRICT y, const Number *RESTRICT x, const Window 
     for (Cursor at = cursor_start(window); at.batch < window->batches; cursor_advance(&at, window)) {
         for (ptrdiff_t c = 0; c < channels; c++)
             y[c] = LOWEST;
-        FOR_EACH_TAP(at, d, h, w)
-        {
+        FOR_EACH_TAP(at, d, h, w) {
             const Number *cell = x + tap_pixel(window, &at, d, h, w) * channels;
             for (ptrdiff_t c = 0; c < channels; c++)
                 y[c] = max_T(y[c], cell[c]);
@@ -47,8 +45,7 @@ STEP void average_pool_T(Number *RESTRICT y, const Number *RESTRICT x, const Win
         ptrdiff_t count = 0;
         for (ptrdiff_t c = 0; c < channels; c++)
             y[c] = 0;
-        FOR_EACH_TAP(at, d, h, w)
-        {
+        FOR_EACH_TAP(at, d, h, w) {
             const Number *cell = x + tap_pixel(window, &at, d, h, w) * channels;
             for (ptrdiff_t c = 0; c < channels; c++)
                 y[c] += cell[c];

@@ -128,8 +128,7 @@ INLINE void copy_patch(float *patch, const float *x, const Window *window, const
 {
     ptrdiff_t channels = window->inputs, done = k;
     ptrdiff_t taps = window->groups == 1 && window->dilation[2] == 1 ? at->end[2] - at->first[2] : 1;
-    FOR_EACH_TAP(*at, d, h, w)
-    {
+    FOR_EACH_TAP(*at, d, h, w) {
         ptrdiff_t term = tap_index(window, d, h, w) * channels;
         ptrdiff_t from = term < k ? k : term, to = least_of(term + taps * channels, end);
         if (from < to) {
@@ -200,8 +199,7 @@ INLINE FUSED void depthwise_vectors(const Product *pixel, const float *x, const 
         if (pixel->residual)
             sums[v] += vector_load(pixel->residual + channel + v * LANES);
     }
-    FOR_EACH_TAP(*at, d, h, w)
-    {
+    FOR_EACH_TAP(*at, d, h, w) {
         const float *cell = x + tap_pixel(window, at, d, h, w) * window->groups + channel;
         const float *weights = pixel->packed + tap_index(window, d, h, w) * window->groups + channel;
         UNROLLED
@@ -229,8 +227,8 @@ STEP FUSED void depthwise_float(float *y, const float *x, const float *filter, c
         for (ptrdiff_t c = in_vectors; c < channels; c++) {
             float sum = bias[c] + (pixel.residual ? pixel.residual[c] : 0);
             FOR_EACH_TAP(at, d, h, w)
-            sum += x[tap_pixel(&window, &at, d, h, w) * channels + c] *
-                   filter[tap_index(&window, d, h, w) * channels + c];
+                sum += x[tap_pixel(&window, &at, d, h, w) * channels + c] *
+                       filter[tap_index(&window, d, h, w) * channels + c];
             sum = sum < lowest ? lowest : sum;
             pixel.y[c] = sum > highest ? highest : sum;
         }
