@@ -10,6 +10,7 @@
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
+#include "compiler/tosa/tosa.h"
 
 static bool write_mlir(Context *context, Op *module, const ArtifactSink *sink)
 {
@@ -28,6 +29,7 @@ static Op *read_mlir(Context *context, const ModelSource *source)
 const Target targets[] = {
     {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write, false},
     {"c", "cgen", "nn-to-cgen-pipeline", cgen_write, true},
+    {"tosa", "tosa", "nn-to-tosa-pipeline", tosa_write, true},
     {"mlir", NULL, "", write_mlir, false},
     {"run", "nn", "", NULL, false},
 };
@@ -36,6 +38,7 @@ const FrontEnd front_ends[] = {
     {"tf", "tf-to-nn-pipeline"},
     {"onnx", "onnx-to-nn-pipeline"},
     {"tfl", "tfl-to-nn-pipeline"},
+    {"tosa", "tosa-to-nn"},
 };
 
 const Dialect *const all_dialects[] = {
@@ -49,6 +52,7 @@ const Dialect *const all_dialects[] = {
     &tfl_dialect,
 
     &cgen_dialect,
+    &tosa_dialect,
 };
 
 enum { CUTS_GRAPH = 1, PICKS_SIGNATURES = 2 };
@@ -77,6 +81,7 @@ static const struct {
     {"onnx", onnx_supported_op},
 
     {"tfl", tflite_op_name},
+    {"tosa", tosa_supported_op},
 };
 /* clang-format on */
 

@@ -9,6 +9,7 @@
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
+#include "compiler/tosa/tosa.h"
 
 /* clang-format off */
 const Pass *const all_passes[] = {
@@ -61,6 +62,13 @@ const Pass *const all_passes[] = {
     &tfl_fuse_quantization_pass,
     &tfl_halve_weights_pass,
     &tfl_protect_views_pass,
+
+    /* tosa */
+    &tosa_to_nn_pass,
+    &tosa_lower_quantized_pass,
+    &tosa_prepare_pass,
+    &nn_to_tosa_pass,
+    &tosa_isolate_regions_pass,
 };
 
 const NamedPipeline named_pipelines[] = {
@@ -87,6 +95,13 @@ const NamedPipeline named_pipelines[] = {
      "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
      "constant-fold, cse), nn-to-tfl, "
      "func.func(tfl-fuse-activations, tfl-fuse-quantization, tfl-halve-weights, cse, tfl-protect-views)"},
+
+    {"nn-to-tosa-pipeline", "Turn nn into TOSA's ops",
+     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, tosa-lower-quantized, tosa-prepare, constant-fold, "
+     "canonicalize, tosa-prepare, constant-fold, cse), nn-to-tosa, func.func(cse, tosa-isolate-regions)"},
+
+    {"tf-to-tosa-pipeline", "Turn an imported TensorFlow model into TOSA's ops",
+     "fix-input-sizes, tf-to-nn-pipeline, nn-optimize, nn-to-tosa-pipeline"},
 };
 /* clang-format on */
 

@@ -102,7 +102,8 @@ const Type *parse_type(Parser *p)
     } else {
         const char *start = p->next, *name = parse_opaque(p, "an element type");
         Element element = element_named(text_of(name));
-        if (element == ELEMENT_OPAQUE && !strpbrk(name, "!<") && !text_starts_with(text_of(name), "f8E"))
+        if (element == ELEMENT_OPAQUE && !strpbrk(name, "!<") && !string_equal(name, "index") &&
+            !text_starts_with(text_of(name), "f8E"))
             scan_error(p, start, "unknown element type '%s'", name);
         type = element == ELEMENT_OPAQUE ? type_opaque_tensor(p->context, name, shape)
                                          : type_tensor(p->context, element, shape);
