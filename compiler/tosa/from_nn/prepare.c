@@ -1,5 +1,6 @@
 /* tosa-prepare: rewrites nn ops until each fits its row. What cannot be made to fit is left for nn-to-tosa
  * to refuse. */
+#include "compiler/nn/resize.h"
 #include "compiler/tosa/from_nn/kernel.h"
 #include "compiler/tosa/tosa.h"
 
@@ -14,6 +15,21 @@ static bool drop_empty_parts(Builder *b, Op *op)
         if (type_count(op->operands[i]->type) != 0)
             PUSH(b->context->arena, parts, op->operands[i]);
     return parts.count && rewrite_replace(b, op, nn_op_like(b, op, (Values){parts.items, (int)parts.count}));
+}
+
+/* A result's static type says what the sizes that the op is given must be. */
+static bool fix_result_sizes(Builder *b, Op *op)
+{
+    bool resizes = nn_is(op, NN_RESIZE);
+    int operand = resizes ? RESIZE_SIZES : CONV_SIZES;
+    if ((!resizes && !nn_is(op, NN_CONV_TRANSPOSE)) || value_constant(op->operands[operand]) ||
+        !op_has_tosa_shapes(op))
+        return false;
+    Shape sizes = {0};
+    for (int i = 0; i < type_count(op->operands[operand]->type); i++)
+        shape_append(&sizes, type_dim(op->results[0]->type, resizes ? op_ints(op, "axes").items[i] : i + 1));
+    op_set_operand(b->context, op, operand, nn_indices(b, ELEMENT_I32, ints_of_shape(&sizes)));
+    return true;
 }
 
 /* With values that were meant for the other branch, these could fault or never end. */
@@ -80,6 +96,7 @@ static const Pattern patterns[] = {
     {.name = "fold-small-result", .apply = fold_small_result},
     {.name = "drop-empty-parts", .root = &nn_ops[NN_CONCAT], .apply = drop_empty_parts},
     {.name = "flatten-inner-branch", .root = &nn_ops[NN_IF], .apply = flatten_inner_branch},
+    {.name = "fix-result-sizes", .apply = fix_result_sizes},
     {.name = "cancel-casts", .root = &nn_ops[NN_CAST], .apply = cancel_casts},
     {.name = "cancel-xors", .root = &nn_ops[NN_XOR], .apply = cancel_xors},
     {.name = "sort-for-top-k", .root = &nn_ops[NN_TOP_K], .apply = sort_for_top_k},
