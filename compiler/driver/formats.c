@@ -7,6 +7,7 @@
 #include "compiler/ir/text.h"
 #include "compiler/nn/nn.h"
 #include "compiler/onnx/onnx.h"
+#include "compiler/stablehlo/stablehlo.h"
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
@@ -22,7 +23,12 @@ static bool write_mlir(Context *context, Op *module, const ArtifactSink *sink)
 static Op *read_mlir(Context *context, const ModelSource *source)
 {
     Text text;
-    return source->read(source->user, MODEL_FILE, &text) ? parse_module(context, MODEL_FILE, text) : NULL;
+    Op *module =
+        source->read(source->user, MODEL_FILE, &text) ? parse_module(context, MODEL_FILE, text) : NULL;
+    for (size_t i = 0; i < dialect_count && module && !failed(context); i++)
+        if (all_dialects[i]->adopt)
+            all_dialects[i]->adopt(context, module);
+    return failed(context) ? NULL : module;
 }
 
 /* clang-format off */
@@ -30,6 +36,7 @@ const Target targets[] = {
     {"tflite", "tfl", "nn-to-tfl-pipeline", tflite_write, false},
     {"c", "cgen", "nn-to-cgen-pipeline", cgen_write, true},
     {"tosa", "tosa", "nn-to-tosa-pipeline", tosa_write, true},
+    {"stablehlo", "stablehlo", "nn-to-stablehlo-pipeline", stablehlo_write, true},
     {"mlir", NULL, "", write_mlir, false},
     {"run", "nn", "", NULL, false},
 };
@@ -37,6 +44,8 @@ const Target targets[] = {
 const FrontEnd front_ends[] = {
     {"tf", "tf-to-nn-pipeline"},
     {"onnx", "onnx-to-nn-pipeline"},
+    {"stablehlo", "stablehlo-to-nn-pipeline"},
+    {"chlo", "stablehlo-to-nn-pipeline"},
     {"tfl", "tfl-to-nn-pipeline"},
     {"tosa", "tosa-to-nn"},
 };
@@ -48,6 +57,10 @@ const Dialect *const all_dialects[] = {
     &tf_saved_model_dialect,
 
     &onnx_dialect,
+
+    &stablehlo_dialect,
+    &mhlo_dialect,
+    &chlo_dialect,
 
     &tfl_dialect,
 
@@ -79,6 +92,7 @@ static const struct {
 } op_lists[] = {
     {"tf", tf_supported_op},
     {"onnx", onnx_supported_op},
+    {"stablehlo", stablehlo_supported_op},
 
     {"tfl", tflite_op_name},
     {"tosa", tosa_supported_op},

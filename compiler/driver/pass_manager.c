@@ -37,9 +37,15 @@ static void append_pipeline(Job *job, const char *text)
 bool append_front_ends(Context *context, const Op *module, const char *kept, Pipeline *pipeline)
 {
     size_t before = pipeline->count;
-    for (size_t i = 0; i < front_end_count; i++)
-        if (!string_equal(front_ends[i].dialect, kept) && holds_dialect(module, front_ends[i].dialect))
-            pipeline_parse(context, front_ends[i].pipeline, front_ends[i].pipeline, pipeline);
+    const char *last = ""; /* neighbours may share a pipeline */
+    for (size_t i = 0; i < front_end_count; i++) {
+        const FrontEnd *front = &front_ends[i];
+        if (!string_equal(front->dialect, kept) && !string_equal(front->pipeline, last) &&
+            holds_dialect(module, front->dialect)) {
+            pipeline_parse(context, front->pipeline, front->pipeline, pipeline);
+            last = front->pipeline;
+        }
+    }
     return pipeline->count > before;
 }
 

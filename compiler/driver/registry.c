@@ -6,6 +6,7 @@
 #include "compiler/driver/driver.h"
 #include "compiler/onnx/onnx.h"
 #include "compiler/passes/passes.h"
+#include "compiler/stablehlo/stablehlo.h"
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
 #include "compiler/tflite/tflite.h"
@@ -32,6 +33,11 @@ const Pass *const all_passes[] = {
 
     /* onnx */
     &onnx_to_nn_pass,
+
+    /* stablehlo */
+    &stablehlo_to_nn_pass,
+    &stablehlo_prepare_pass,
+    &nn_to_stablehlo_pass,
 
     /* nn */
     &infer_shapes_pass,
@@ -81,6 +87,8 @@ const NamedPipeline named_pipelines[] = {
 
     {"tfl-to-nn-pipeline", "Turn TFLite's operators into nn", "tfl-to-nn"},
 
+    {"stablehlo-to-nn-pipeline", "Turn StableHLO, MHLO and CHLO into nn", "inline, symbol-dce, stablehlo-to-nn"},
+
     {"nn-optimize", "Optimise nn for any target",
      "inline, symbol-dce, func.func(infer-shapes, decompose-einsum, constant-fold, cse, propagate-layout, "
      "fold-batch-norm, canonicalize, recognize-composites, canonicalize, fuse-padding, fold-bias-and-scale, constant-fold, "
@@ -90,6 +98,16 @@ const NamedPipeline named_pipelines[] = {
      "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, constant-fold, cgen-lower-quantized, "
      "cgen-prepare, infer-shapes, constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
      "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
+
+    {"nn-to-stablehlo-pipeline", "Turn nn into StableHLO",
+     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, stablehlo-prepare, constant-fold, infer-shapes, "
+     "stablehlo-prepare, cse), nn-to-stablehlo, func.func(cse)"},
+
+    {"xla-legalize-tf", "Turn a TensorFlow model, imported or part of the way, into StableHLO",
+     "fix-input-sizes, tf-to-nn-pipeline, nn-optimize, nn-to-stablehlo-pipeline"},
+
+    {"stablehlo-to-emitc", "Turn StableHLO into what the C target writes",
+     "fix-input-sizes, stablehlo-to-nn-pipeline, nn-optimize, nn-to-cgen-pipeline"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
      "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
@@ -106,6 +124,11 @@ const NamedPipeline named_pipelines[] = {
 /* clang-format on */
 
 const size_t pass_count = COUNT_OF(all_passes), named_pipeline_count = COUNT_OF(named_pipelines);
+
+bool pipeline_fits_any_anchor(Text name)
+{
+    return text_is(name, "xla-legalize-tf");
+}
 
 bool driver_pass_info(size_t index, DriverPassInfo *info)
 {

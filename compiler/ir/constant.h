@@ -12,7 +12,6 @@
 
 enum { SMALL_CONSTANT_ELEMENTS = 32 };
 
-typedef struct Op Op;
 typedef struct Constant Constant;
 
 struct Constant {

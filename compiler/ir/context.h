@@ -5,12 +5,19 @@
 #include "compiler/support/map.h"
 
 typedef struct Context Context;
+typedef struct Op Op;
 typedef struct OpInfo OpInfo;
+typedef struct OpParser OpParser;
 
 typedef struct {
     const char *name; /* the prefix of its ops, such as "nn" */
     /* The op of that full name, or NULL if there is none. Asked once a job for each name. */
     const OpInfo *(*find_op)(Context *context, const char *name);
+    /* Optional: reads a custom form, from after the op's name. NULL if the op has none. */
+    Op *(*parse_op)(OpParser *reader, const OpInfo *info);
+    /* Optional: brings a module that was just parsed, and not yet verified, from the forms that other
+     * programs print to ours. It leaves our own dumps as they are. */
+    void (*adopt)(Context *context, Op *module);
 } Dialect;
 
 struct Context {

@@ -134,7 +134,8 @@ void convert_block(Context *context, Block *block, const Conversion *conversion)
     Refusals *refusals = refusals_of(context);
     FOR_EACH_OP(op, block) {
         bool done = !failed(context) && !is_tainted(refusals, op);
-        if (op_in_dialect(op, conversion->dialect)) {
+        if (op_in_dialect(op, conversion->dialect) ||
+            (conversion->companion && op_in_dialect(op, conversion->companion))) {
             Lowering lowering = conversion->find(op);
             if (!lowering)
                 done = refuse(context, op, "%s",

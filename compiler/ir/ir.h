@@ -104,6 +104,7 @@ struct Op {
 /* The op of that name in the job's dialects. One of an unknown dialect may do anything; a name that a
  * known dialect lacks gives NULL. */
 const OpInfo *op_info_find(Context *context, const char *name);
+const Dialect *dialect_of_name(const Context *context, const char *name); /* NULL if it is not known */
 
 /* An op in no block, with the given result types and empty regions. Nothing is checked. */
 Op *op_create(Context *context, const OpInfo *info, const char *source, Values operands, Attrs attributes,

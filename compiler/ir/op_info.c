@@ -1,16 +1,24 @@
 /* What ops mean: finding them by name, and reading their attributes by their specs. */
 #include "compiler/ir/module.h"
 
+const Dialect *dialect_of_name(const Context *context, const char *name)
+{
+    Text prefix = {name, strcspn(name, ".")};
+    for (size_t i = 0; i < context->dialect_count; i++)
+        if (text_is(prefix, context->dialects[i]->name))
+            return context->dialects[i];
+    return NULL;
+}
+
 static const OpInfo *find_uncached(Context *context, const char *name)
 {
     static const OpInfo *const builtin[] = {&module_info, &function_info, &return_info};
     for (size_t i = 0; i < COUNT_OF(builtin); i++)
         if (string_equal(builtin[i]->name, name))
             return builtin[i];
-    Text prefix = {name, strcspn(name, ".")};
-    for (size_t i = 0; i < context->dialect_count; i++)
-        if (text_is(prefix, context->dialects[i]->name))
-            return name[prefix.size] ? context->dialects[i]->find_op(context, name) : NULL;
+    const Dialect *dialect = dialect_of_name(context, name);
+    if (dialect)
+        return strchr(name, '.') ? dialect->find_op(context, name) : NULL;
     OpInfo *unknown = NEW(context->arena, OpInfo);
     *unknown = (OpInfo){.name = name,
                         .code = -1,

@@ -1,26 +1,15 @@
 /* Modules, functions and ops. Any op may be written in MLIR's generic form. */
 #include "compiler/ir/literal.h"
-#include "compiler/ir/parser.h"
+#include "compiler/ir/op_parser.h"
 #include "compiler/ir/text.h"
 
 enum { MAX_KEPT_NUMBER = 1 << 30, MAX_RESULTS = 1 << 16 };
 
-typedef struct {
+typedef struct Binding {
     Values values; /* none once its region has ended */
 } Binding;
 
-typedef struct {
-    Parser *p;
-    Map bindings; /* of the function being read, by name */
-    VECTOR(Binding *) in_scope;
-    VECTOR(Value *) unnumbered; /* values whose names cannot be kept */
-    uint32_t first_free_number;
-} Reader;
-
-typedef VECTOR(Value *) ValueList;
-typedef VECTOR(const Type *) TypeList;
-
-static Text parse_value_name(Parser *p)
+Text parse_value_name(Parser *p)
 {
     if (!scan_expect(p, "%"))
         return text_of("");
@@ -33,7 +22,7 @@ static Text parse_value_name(Parser *p)
 }
 
 /* A value keeps its name unless that could clash with another, now or after a pass. */
-static void keep_name(Reader *r, Value *value, Text name, bool is_unique)
+static void keep_name(OpParser *r, Value *value, Text name, bool is_unique)
 {
     int64_t number;
     bool is_positional = text_starts_with(name, "arg") && name.size > 3 && ascii_is_digit(name.data[3]);
@@ -50,7 +39,7 @@ static void keep_name(Reader *r, Value *value, Text name, bool is_unique)
     PUSH(r->p->context->arena, r->unnumbered, value);
 }
 
-static void define(Reader *r, Text name, Values values)
+static void define(OpParser *r, Text name, Values values)
 {
     Arena *arena = r->p->context->arena;
     if (failed(r->p->context))
@@ -69,7 +58,7 @@ static void define(Reader *r, Text name, Values values)
         keep_name(r, values.items[i], name, !earlier && values.count == 1);
 }
 
-static void parse_use(Reader *r, ValueList *list)
+void parse_use(OpParser *r, ValueList *list)
 {
     Parser *p = r->p;
     Text name = parse_value_name(p);
@@ -81,7 +70,7 @@ static void parse_use(Reader *r, ValueList *list)
         scan_error(p, name.data - 1, "%%%.*s is not defined here", TEXT_ARGUMENTS(name));
 }
 
-static ValueList parse_uses(Reader *r)
+ValueList parse_uses(OpParser *r)
 {
     ValueList list = {0};
     FOR_EACH_ITEM(r->p, "(", ")")
@@ -89,7 +78,24 @@ static ValueList parse_uses(Reader *r)
     return list;
 }
 
-static TypeList parse_types(Parser *p)
+ValueList parse_bare_uses(OpParser *r)
+{
+    ValueList list = {0};
+    for (bool more = true; more && scan_peek(r->p) == '%'; more = scan_accept(r->p, ","))
+        parse_use(r, &list);
+    return list;
+}
+
+TypeList parse_bare_types(Parser *p)
+{
+    TypeList list = {0};
+    do
+        PUSH(p->context->arena, list, parse_type(p));
+    while (scan_accept(p, ","));
+    return list;
+}
+
+TypeList parse_types(Parser *p)
 {
     TypeList list = {0};
     if (scan_peek(p) != '(')
@@ -100,7 +106,7 @@ static TypeList parse_types(Parser *p)
     return list;
 }
 
-static void match_types(Parser *p, const char *place, Values values, TypeList types)
+void match_types(Parser *p, const char *place, Values values, TypeList types)
 {
     if ((size_t)values.count != types.count)
         scan_error(p, place, "there are %zu types for %d values", types.count, values.count);
@@ -110,29 +116,13 @@ static void match_types(Parser *p, const char *place, Values values, TypeList ty
                        types.items[i]->text);
 }
 
-/* The name in loc("name") or loc("name"(...)); other forms give none. */
-static const char *parse_location(Parser *p)
-{
-    if (!scan_keyword(p, "loc"))
-        return "";
-    scan_peek(p);
-    const char *open = p->next, *name = "";
-    if (scan_expect(p, "(") && scan_peek(p) == '"') {
-        name = scan_string(p).data;
-        name = scan_peek(p) == ':' ? "" : name;
-    }
-    p->next = open;
-    scan_balanced(p);
-    return name;
-}
-
 static void set_port_attrs(Parser *p, Op *function, Side side, int index, Attrs attrs)
 {
     for (int i = 0; i < attrs.count; i++)
         function_set_port_attr(p->context, function, side, index, attrs.items[i].name, attrs.items[i].value);
 }
 
-static void parse_arguments(Reader *r, Block *block)
+static void parse_arguments(OpParser *r, Block *block)
 {
     Parser *p = r->p;
     FOR_EACH_ITEM(p, "(", ")") {
@@ -146,12 +136,14 @@ static void parse_arguments(Reader *r, Block *block)
     }
 }
 
-static void parse_op(Reader *r, Block *block);
+static void parse_op(OpParser *r, Block *block);
 
-static void parse_region(Reader *r, Block *block)
+void parse_region_with_names(OpParser *r, Block *block, const Text *names)
 {
     Parser *p = r->p;
     size_t outer = r->in_scope.count;
+    for (int i = 0; names && i < block->argument_count; i++)
+        define(r, names[i], VALUES(block->arguments[i]));
     scan_descend(p);
     scan_expect(p, "{");
     if (scan_accept(p, "^")) {
@@ -168,7 +160,12 @@ static void parse_region(Reader *r, Block *block)
     p->depth--;
 }
 
-static void add_attrs(Parser *p, Op *op, Attrs attrs)
+void parse_region(OpParser *r, Block *block)
+{
+    parse_region_with_names(r, block, NULL);
+}
+
+void add_attrs(Parser *p, Op *op, Attrs attrs)
 {
     VECTOR(NamedAttr) all = {0};
     for (int i = 0; i < op->attributes.count + attrs.count; i++)
@@ -177,7 +174,7 @@ static void add_attrs(Parser *p, Op *op, Attrs attrs)
     op->attributes = attrs_normalize(p->context, (Attrs){all.items, (int)all.count});
 }
 
-static Op *parse_module_op(Reader *r)
+static Op *parse_module_op(OpParser *r)
 {
     Parser *p = r->p;
     Op *module = module_create(p->context);
@@ -204,7 +201,7 @@ static TypeList parse_function_results(Parser *p, Op *function)
     return types;
 }
 
-static Op *parse_function(Reader *r)
+static Op *parse_function(OpParser *r)
 {
     Parser *p = r->p;
     Op *function = op_create(p->context, &function_info, "", NO_VALUES, NO_ATTRS, NULL, 0, 1);
@@ -226,24 +223,40 @@ static Op *parse_function(Reader *r)
     return function;
 }
 
-static Op *parse_return(Reader *r)
+Op *parse_terminator(OpParser *r, const OpInfo *info)
 {
     Parser *p = r->p;
-    ValueList operands = {0};
-    TypeList types = {0};
     const char *place = p->next;
-    if (scan_peek(p) == '%') {
-        do
-            parse_use(r, &operands);
-        while (scan_accept(p, ","));
-        scan_expect(p, ":");
-        do
-            PUSH(p->context->arena, types, parse_type(p));
-        while (scan_accept(p, ","));
-    }
+    ValueList operands = parse_bare_uses(r);
     Values values = {operands.items, (int)operands.count};
-    match_types(p, place, values, types);
-    return op_create(p->context, &return_info, "", values, NO_ATTRS, NULL, 0, 0);
+    if (values.count && scan_expect(p, ":"))
+        match_types(p, place, values, parse_bare_types(p));
+    return op_create(p->context, info, "", values, NO_ATTRS, NULL, 0, 0);
+}
+
+static Op *parse_return(OpParser *r)
+{
+    return parse_terminator(r, &return_info);
+}
+
+Op *parse_constant_op(OpParser *r, const OpInfo *info)
+{
+    Parser *p = r->p;
+    Attrs attrs = scan_peek(p) == '{' ? parse_dictionary(p) : NO_ATTRS;
+    const char *start = p->next;
+    const Attr *value = parse_attribute(p);
+    const Type *type = value->kind == ATTR_CONSTANT ? value->constant->type : NULL;
+    if (!type) {
+        /* Elements that cannot be computed with stay text, which ends in their type. */
+        p->next = start;
+        if (!text_starts_with(scan_identifier(p), "dense"))
+            scan_error(p, start, "expected dense<...> and a tensor type");
+        scan_balanced(p);
+        scan_expect(p, ":");
+        type = parse_type(p);
+    }
+    return op_create(p->context, info, "", NO_VALUES, attrs_with(p->context, attrs, "value", value), &type, 1,
+                     0);
 }
 
 /* func.call becomes nn.call, which unlike it stays valid when either side's types are refined. */
@@ -255,9 +268,7 @@ static const OpInfo *find_op(Parser *p, const char *place, const char *name)
     return info ? info : &return_info;
 }
 
-/* From the attributes on. */
-static Op *parse_op_tail(Reader *r, const OpInfo *info, ValueList operands, Attrs properties,
-                         int region_count)
+Op *parse_op_tail(OpParser *r, const OpInfo *info, ValueList operands, Attrs properties, int region_count)
 {
     Parser *p = r->p;
     Attrs attrs = scan_peek(p) == '{' ? parse_dictionary(p) : NO_ATTRS;
@@ -274,7 +285,7 @@ static Op *parse_op_tail(Reader *r, const OpInfo *info, ValueList operands, Attr
     return op;
 }
 
-static Op *parse_call(Reader *r)
+static Op *parse_call(OpParser *r)
 {
     Parser *p = r->p;
     const OpInfo *info = find_op(p, p->next, "func.call");
@@ -297,7 +308,7 @@ static void adopt_generic_function(Parser *p, Op *function)
     op_set_attr(p->context, function, "function_type", NULL);
 }
 
-static Op *parse_generic(Reader *r)
+Op *parse_generic(OpParser *r)
 {
     Parser *p = r->p;
     const char *place = p->next;
@@ -327,14 +338,14 @@ static Op *parse_generic(Reader *r)
 
 static const struct {
     const char *name;
-    Op *(*parse)(Reader *r);
+    Op *(*parse)(OpParser *r);
 } custom_forms[] = {
     {"module", parse_module_op}, {"builtin.module", parse_module_op}, {"func.func", parse_function},
     {"return", parse_return},    {"func.return", parse_return},       {"call", parse_call},
     {"func.call", parse_call},
 };
 
-static Op *parse_any_form(Reader *r)
+static Op *parse_any_form(OpParser *r)
 {
     Parser *p = r->p;
     if (scan_peek(p) == '"')
@@ -343,6 +354,11 @@ static Op *parse_any_form(Reader *r)
     for (size_t i = 0; i < COUNT_OF(custom_forms); i++)
         if (text_is(name, custom_forms[i].name))
             return custom_forms[i].parse(r);
+    const char *whole = text_to_string(p->context->arena, name);
+    const Dialect *dialect = dialect_of_name(p->context, whole);
+    Op *op = dialect && dialect->parse_op ? dialect->parse_op(r, find_op(p, name.data, whole)) : NULL;
+    if (op)
+        return op;
     if (memchr(name.data, '.', name.size))
         scan_error(p, name.data,
                    "'%.*s' can be read in the generic form only, as \"%.*s\"(...) : (...) -> ...",
@@ -357,7 +373,7 @@ typedef struct {
     int count;
 } ResultGroup;
 
-static void parse_op(Reader *r, Block *block)
+static void parse_op(OpParser *r, Block *block)
 {
     Parser *p = r->p;
     VECTOR(ResultGroup) groups = {0};
@@ -391,30 +407,24 @@ static void parse_op(Reader *r, Block *block)
         r->bindings = (Map){0};
 }
 
-/* #name = loc(...). Only locations have aliases in the dialects that are read. */
-static void skip_alias(Parser *p)
-{
-    const char *start = p->next++;
-    scan_identifier(p);
-    if (scan_expect(p, "=") && scan_keyword(p, "loc") && scan_peek(p) == '(')
-        scan_balanced(p);
-    else
-        scan_error(p, start, "only locations may have aliases; write this attribute where it is used");
-}
-
 Op *parse_module(Context *context, const char *file, Text text)
 {
     text = text_without_bom(text);
     Parser p = {
         .context = context, .file = file, .text = text, .next = text.data, .end = text.data + text.size};
-    Reader r = {.p = &p, .first_free_number = context->next_value};
+    OpParser r = {.p = &p, .first_free_number = context->next_value};
     parse_resources(&p);
+    find_location_aliases(&p);
     Op *module = module_create(context);
     while (scan_peek(&p) || p.next < p.end) {
+        const char *start = p.next;
+        const Op *earlier = op_body(module)->last;
         if (*p.next == '#')
-            skip_alias(&p);
+            parse_alias(&p);
         else
             parse_op(&r, op_body(module));
+        if (earlier && earlier->info == &module_info && earlier->next && earlier->next->info == &module_info)
+            scan_error(&p, start, "a second module starts here; put each in a file of its own");
     }
     if (failed(context))
         return NULL;

@@ -143,6 +143,15 @@ static const Constant *constant_of_bytes(Parser *p, const char *place, const Typ
     return constant_view(p->context, type, bytes.data);
 }
 
+/* MLIR packs bools eight to a byte, the first in the lowest bit. */
+static Text unpack_bits(Arena *arena, Text bits, size_t count)
+{
+    char *bytes = arena_allocate(arena, count, 1);
+    for (size_t i = 0; i < count; i++)
+        bytes[i] = (char)((unsigned char)bits.data[i / 8] >> i % 8 & 1);
+    return (Text){bytes, count};
+}
+
 /* The cursor stands after "dense<", and `size` bytes on is the end of the elements. */
 static const Constant *parse_elements(Parser *p, const Type *type, size_t size)
 {
@@ -152,6 +161,8 @@ static const Constant *parse_elements(Parser *p, const Type *type, size_t size)
         Text bytes = scan_hex_string(p);
         if (bytes.size == element_info[type->element].size && type->element != ELEMENT_BOOL)
             return constant_splat(p->context, type, bytes.data);
+        if (type->element == ELEMENT_BOOL && type_bytes(type) > 1 && bytes.size == (type_bytes(type) + 7) / 8)
+            bytes = unpack_bits(p->context->arena, bytes, type_bytes(type));
         return constant_of_bytes(p, start, type, bytes);
     }
     if (first == '>' && type_count(type) == 0)
@@ -300,7 +311,15 @@ static const Attr *parse_word_attribute(Parser *p)
         return attr_type(context, parse_type(p));
     if (!has_body && scan_peek(p) != '#')
         scan_error(p, word.data, "expected an attribute's value");
-    return attr_opaque(context, parse_opaque(p, "an attribute's value"));
+    const char *text = parse_opaque(p, "an attribute's value");
+    if (text[0] != '#' || strpbrk(text, ".<"))
+        return attr_opaque(context, text);
+    /* Aliases of aliases could double the printed text at each step. */
+    const Attr *aliased = p->in_alias ? NULL : map_get(&p->aliases, text_of(text + 1));
+    if (!aliased)
+        scan_error(p, word.data,
+                   p->in_alias ? "an alias cannot use another, %s" : "%s is not defined before this", text);
+    return aliased ? aliased : attr_unit(context);
 }
 
 const Attr *parse_attribute(Parser *p)

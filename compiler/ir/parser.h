@@ -13,8 +13,10 @@ typedef struct {
     Text text;
     const char *next, *end;
     int depth;
-    Map blobs;     /* by a resource's name, its bytes as a Text */
-    Map resources; /* by a resource's name and type, its constant */
+    Map blobs;              /* by a resource's name, its bytes as a Text */
+    Map resources;          /* by a resource's name and type, its constant */
+    Map locations, aliases; /* by the name after '#' */
+    bool in_alias;
 } Parser;
 
 /* scan.c. All but scan_error skip the space and comments before what they look at. */
@@ -48,3 +50,9 @@ const Attr *parse_attribute(Parser *p);
 Attrs parse_dictionary(Parser *p);
 /* Reads the section of resources at the text's end, if there is one, and moves p->end before it. */
 void parse_resources(Parser *p);
+
+/* parse_location.c */
+const char *parse_location(Parser *p); /* the name in a loc(...), if one follows; else "" */
+/* Looks ahead, since a location's alias may be defined after its use. */
+void find_location_aliases(Parser *p);
+void parse_alias(Parser *p); /* #name = ... */

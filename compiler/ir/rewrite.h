@@ -53,6 +53,7 @@ typedef bool (*Lowering)(Builder *b, Op *op, Value **results);
 
 typedef struct {
     const char *dialect;                   /* every op of this dialect must go */
+    const char *companion;                 /* optional: and of this one */
     const char *goal;                      /* for the error: "converted to TFLite" */
     Lowering (*find)(const Op *op);        /* NULL if the op is not supported */
     const char *(*obstacle)(const Op *op); /* optional: why it is not */

@@ -63,4 +63,4 @@ static const OpInfo *find_op(Context *context, const char *name)
     return info;
 }
 
-const Dialect onnx_dialect = {"onnx", find_op};
+const Dialect onnx_dialect = {.name = "onnx", .find_op = find_op};

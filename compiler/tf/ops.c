@@ -233,8 +233,8 @@ static const OpInfo *find_saved_model_op(Context *context, const char *name)
     return string_equal(name, TF_GLOBAL_TENSOR) ? &global_tensor : open_op_info(context, name, WRITES);
 }
 
-const Dialect tf_dialect = {"tf", find_tf_op};
-const Dialect tf_saved_model_dialect = {"tf_saved_model", find_saved_model_op};
+const Dialect tf_dialect = {.name = "tf", .find_op = find_tf_op};
+const Dialect tf_saved_model_dialect = {.name = "tf_saved_model", .find_op = find_saved_model_op};
 
 const Type *tf_unranked(Context *context, const Type *type)
 {
