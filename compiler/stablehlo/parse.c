@@ -145,6 +145,8 @@ static void parse_setting(Parser *p, const OpInfo *info, AttrList *attrs)
         add(p, attrs, name, hlo_list(context, parse_numbers(p)));
     } else if (first == '<') {
         add(p, attrs, name, parse_struct_body(p, "dot_algorithm"));
+    } else if (first == '-' || ascii_is_digit(first)) {
+        add(p, attrs, name, attr_int(context, scan_integer(p)));
     } else {
         add(p, attrs, name, first >= 'A' && first <= 'Z' ? parse_enum(p, keyword) : parse_attribute(p));
     }

@@ -59,7 +59,13 @@ static bool lower_on(Builder *b, const Op *op, Value *const *inputs, Value **res
     if (!check_types(context, op, (Values){inputs, op->operand_count}, true) ||
         !check_types(context, op, op_results(op), false))
         return false;
-    Node node = {.op = op, .context = context, .inputs = inputs, .input_count = op->operand_count, .results = results, .variant = rows[code].variant, .values = values};
+    Node node = {.op = op,
+                 .context = context,
+                 .inputs = inputs,
+                 .input_count = op->operand_count,
+                 .results = results,
+                 .variant = rows[code].variant,
+                 .values = values};
     bool spreads = op->info->traits & ELEMENTWISE && !is_widened;
     Value *first = spreads ? lower_elementwise(b, node, rows[code].lower) : rows[code].lower(b, &node);
     if (!first || failed(context))

@@ -8,7 +8,8 @@ Value *hlo_unbroadcast(Builder *b, Value *x)
     if (!constant || value_rank(x) == 0 || !constant_is_uniform(b->context, constant, NULL))
         return broadcast ? broadcast->operands[0] : x;
     OpenConstant open = constant_open(b->context, constant);
-    const Constant *scalar = constant_copy(b->context, type_with_shape(b->context, x->type, SCALAR_SHAPE), open.tensor.data);
+    const Constant *scalar =
+        constant_copy(b->context, type_with_shape(b->context, x->type, SCALAR_SHAPE), open.tensor.data);
     constant_close(b->context, &open);
     return nn_constant(b, scalar);
 }
