@@ -16,17 +16,3 @@ SliceRange slice_range(int64_t size, int64_t start, int64_t end, int64_t step)
     int64_t count = (distance - (step > 0 ? 1 : -1)) / step + 1;
     return (SliceRange){first, count, count > 1 ? step : 1};
 }
-
-int64_t pad_repeated_cell(PadMode mode, int64_t cell, int64_t size)
-{
-    switch (mode) {
-    case PAD_REFLECT:
-        return cell < 0 ? -cell : 2 * size - 2 - cell;
-    case PAD_SYMMETRIC:
-        return cell < 0 ? -cell - 1 : 2 * size - 1 - cell;
-    case PAD_EDGE:
-        return cell < 0 ? 0 : size - 1;
-    default:
-        return (cell % size + size) % size;
-    }
-}

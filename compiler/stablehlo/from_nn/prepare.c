@@ -1,22 +1,10 @@
 /* stablehlo-prepare: rewrites the nn ops that StableHLO lacks as others that it has. */
 #include <math.h>
 
+#include "compiler/nn/fit/rewrites.h"
 #include "compiler/nn/idioms.h"
-#include "compiler/nn/slice.h"
 #include "compiler/stablehlo/from_nn/emit.h"
 #include "compiler/stablehlo/stablehlo.h"
-
-/* The emitters read pads, bounds and sizes from constants. */
-static bool fold_small_result(Builder *b, Op *op)
-{
-    if (nn_code(op) == NN_OP_COUNT || nn_is(op, NN_CONSTANT) || op->result_count != 1)
-        return false;
-    int64_t count = type_count(op->results[0]->type);
-    if (count == DYNAMIC || count > SMALL_CONSTANT_ELEMENTS)
-        return false;
-    const Constant *constant = nn_known_constant(b->context, op->results[0]);
-    return constant && rewrite_replace(b, op, nn_constant(b, constant));
-}
 
 static bool is_half(const Value *value)
 {
@@ -88,37 +76,9 @@ static bool expand_arg(Builder *b, Op *op)
     return rewrite_replace(b, op, nn_cast(b, nn_reduce(b, NN_REDUCE_MIN, found, INTS(axis), false), element));
 }
 
-/* The cells of x that stand for `count` cells outside it, from `first` on. */
-static Value *border(Builder *b, Value *x, int axis, PadMode mode, int64_t first, int64_t count)
-{
-    int64_t *cells = NEW_ARRAY(b->context->arena, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        cells[i] = pad_repeated_cell(mode, first + i, type_dim(x->type, axis));
-    return nn_gather(b, x, nn_indices(b, ELEMENT_I32, (Ints){cells, (int)count}), axis);
-}
-
 static bool expand_repeating_pad(Builder *b, Op *op)
 {
-    Value *x = op->operands[0];
-    PadMode mode = (PadMode)op_choice(op, "mode");
-    Ints pads;
-    if (mode == PAD_CONSTANT || !type_is_static(x->type) ||
-        !nn_known_ints(b->context, op->operands[1], &pads))
-        return false;
-    for (int axis = 0; axis < pads.count / 2 && !failed(b->context); axis++) {
-        int64_t before = pads.items[2 * axis], after = pads.items[2 * axis + 1];
-        x = nn_slice(b, x, axis, before < 0 ? -before : 0, type_dim(x->type, axis) + (after < 0 ? after : 0),
-                     1);
-        Value *parts[3];
-        int count = 0;
-        if (before > 0)
-            parts[count++] = border(b, x, axis, mode, -before, before);
-        parts[count++] = x;
-        if (after > 0)
-            parts[count++] = border(b, x, axis, mode, type_dim(x->type, axis), after);
-        x = nn_concat(b, (Values){parts, count}, axis);
-    }
-    return rewrite_replace(b, op, x);
+    return op_choice(op, "mode") != PAD_CONSTANT && rewrite_replace(b, op, pad_by_gather(b, op));
 }
 
 /* A slice of known sizes whose place is known only at run time. */
