@@ -30,8 +30,10 @@ static Value *second_kind_near(Builder *b, Value *x, int order, Fit first, doubl
 {
     Value *square = nn_mul(b, x, x);
     Value *logarithm = nn_unary(b, NN_LOG, x);
-    if (order == 1) /* x * log(x) is 0 at 0 */
-        logarithm = number_where(b, nn_binary_number(b, NN_EQUAL, x, 0), 0, nn_mul(b, x, logarithm));
+    if (order == 1) { /* x * log(x) is 0 at 0 */
+        Value *is_zero = nn_binary_number(b, NN_EQUAL, x, 0);
+        logarithm = number_where(b, is_zero, 0, nn_mul(b, x, logarithm));
+    }
     Value *singular = nn_mul(b, logarithm, fitted(b, first, square));
     if (factor != 1)
         singular = nn_mul_number(b, singular, factor);

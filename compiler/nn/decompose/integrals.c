@@ -63,7 +63,8 @@ static Value *build_spence(Builder *b, Value *x)
     Value *other = nn_unary(b, NN_LOG1P, nn_unary(b, NN_NEG, y));
     Value *u = select_below(b, y, 0.5, other, own);
     Value *core = nn_mul(b, u, fitted(b, FIT_SPENCE, u));
-    Value *cross = number_where(b, nn_binary_number(b, NN_EQUAL, y, 0), 0, nn_mul(b, own, other));
+    Value *is_zero = nn_binary_number(b, NN_EQUAL, y, 0);
+    Value *cross = number_where(b, is_zero, 0, nn_mul(b, own, other));
     Value *reflected = nn_number_binary(b, NN_SUB, M_PI * M_PI / 6, nn_add(b, core, cross));
     Value *of_y = select_below(b, y, 0.5, reflected, core);
     Value *inverted = nn_sub(b, nn_mul_number(b, nn_mul(b, logarithm, logarithm), -0.5), of_y);
