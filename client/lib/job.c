@@ -215,26 +215,6 @@ SmeltStatus smelt_job_cancel(SmeltJob *job)
     return SMELT_OK;
 }
 
-Status job_submit(SmeltJob *job, Task *task)
-{
-    Status status = check_unsubmitted(job);
-    if (!status && job->inputs.count == 0 && !job->dump.job)
-        status = failure(STATUS_BAD_REQUEST, "the job has no model");
-    if (!status && !(status = make_ticket(job)) && !(status = task_tick(task)))
-        status = send_job(job, task);
-    if (!status && job->cancelled) {
-        withdraw(job);
-        status = failure(STATUS_CANCELLED, "cancelled");
-    }
-    return status;
-}
-
-SmeltStatus smelt_job_submit(SmeltJob *job)
-{
-    Task task = job_task(job);
-    return remember(job, job_submit(job, &task));
-}
-
 SmeltStatus smelt_job_find(SmeltJob *job, const char *key)
 {
     Task task = job_task(job);
@@ -314,6 +294,53 @@ static Status wait_once(SmeltJob *job, Task *task, int64_t waited, int64_t left)
         status = ask(job, task, METHOD_WAIT, &request);
     task_begin_stage(task, NULL, 0);
     return status == STATUS_UNKNOWN_JOB ? job_resubmit(job, task, status) : status;
+}
+
+static bool may_need_files(const SmeltJob *job)
+{
+    for (size_t i = 0; job->model_path && i < job->inputs.count; i++)
+        if (!strcmp(job->inputs.items[i].name, MODEL_FILE_NAME))
+            return model_may_refer_to_files(&job->inputs.items[i]);
+    return false;
+}
+
+/* Nobody will wait for a detached job, so stay until the daemon has read the model or, all at once, has
+ * named the files that it refers to. */
+static Status send_referred_files(SmeltJob *job, Task *task)
+{
+    size_t known = job->inputs.count;
+    Status status = STATUS_OK;
+    for (bool final = false; !status && !final && job->inputs.count == known;) {
+        if (job->ended)
+            status = judge_ending(job, task, &final);
+        else if (job_reply(job)->progress.index > 0)
+            break;
+        else
+            status = wait_once(job, task, 0, UNWATCHED_MS);
+    }
+    return status;
+}
+
+Status job_submit(SmeltJob *job, Task *task)
+{
+    Status status = check_unsubmitted(job);
+    if (!status && job->inputs.count == 0 && !job->dump.job)
+        status = failure(STATUS_BAD_REQUEST, "the job has no model");
+    if (!status && !(status = make_ticket(job)) && !(status = task_tick(task)))
+        status = send_job(job, task);
+    if (!status && job->request.detach && may_need_files(job))
+        status = send_referred_files(job, task);
+    if (!status && job->cancelled) {
+        withdraw(job);
+        status = failure(STATUS_CANCELLED, "cancelled");
+    }
+    return status;
+}
+
+SmeltStatus smelt_job_submit(SmeltJob *job)
+{
+    Task task = job_task(job);
+    return remember(job, job_submit(job, &task));
 }
 
 Status job_await(SmeltJob *job, Task *task, int64_t milliseconds)

@@ -219,6 +219,27 @@ Status model_add_referred_file(Inputs *inputs, const char *path, const char *nam
     return inputs_add_path(inputs, name, real);
 }
 
+bool model_may_refer_to_files(const Input *model)
+{
+    /* The protobuf field that names the file of an ONNX tensor's external data. */
+    static const char mark[] = "\n\blocation";
+    enum { MARK_SIZE = sizeof mark - 1 };
+    if (model->data)
+        return memmem(model->data, model->size, mark, MARK_SIZE);
+
+    /* A chunk follows the end of the one before it, since the mark may lie across both. */
+    uint8_t *window = calloc(1, MARK_SIZE + CHUNK_SIZE);
+    bool may_refer = !window;
+    for (uint64_t i = 0; !may_refer && i < chunk_count(model->size); i++) {
+        Bytes chunk;
+        may_refer = input_read_chunk(model, i, window + MARK_SIZE, &chunk) ||
+                    memmem(window, MARK_SIZE + chunk.size, mark, MARK_SIZE);
+        memcpy(window, window + CHUNK_SIZE, MARK_SIZE);
+    }
+    free(window);
+    return may_refer;
+}
+
 char *model_label(const char *path)
 {
     size_t end =

@@ -9,6 +9,9 @@ Status model_add_files(Inputs *inputs, const char *path);
 /* Adds a file that the model at `path` refers to, provided that it lies in the model's folder. */
 Status model_add_referred_file(Inputs *inputs, const char *path, const char *name);
 
+/* False only if this file, once hashed, certainly refers to no other. */
+bool model_may_refer_to_files(const Input *model);
+
 /* The last part of the model's path, for free. NULL if memory ran out. */
 char *model_label(const char *path);
 

@@ -124,6 +124,22 @@ def test_external_data_in_several_files_is_part_of_the_job(shared_smelt, tmp_pat
     assert_same(interpret(shared_smelt, model, {"x": X})["y"], X @ FIRST @ -SECOND, "y")
 
 
+@pytest.mark.parametrize("padding", [0, 2**18, 2**23])
+def test_a_detached_job_gets_its_external_data(shared_smelt, tmp_path, padding):
+    example = two_layers()
+    example.model.producer_name = "p" * padding
+    model = tmp_path / "model.onnx"
+    onnx.save(example.model, model, save_as_external_data=True, location="data", size_threshold=0)
+    job = shared_smelt("compile", model, "--target=tflite", "--detach").stdout.strip()
+    shared_smelt("fetch", job, "-o", tmp_path / "out.tflite")
+    assert_same(LiteModel(tmp_path / "out.tflite").run({"x": X})["y"], X @ FIRST @ SECOND, "y")
+    again = shared_smelt.compile(model, tmp_path / "again.tflite")
+    assert (again["job"], again["cache"]) == (job, "hit")
+
+    (tmp_path / "data").unlink()
+    assert "cannot be read" in shared_smelt("compile", model, "--target=tflite", "--detach", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("location", "entries", "message"),
     [
