@@ -28,7 +28,7 @@ static int peek(Parser *parser)
 {
     for (bool in_comment = false;; parser->at++) {
         int c = byte_at(parser, parser->at);
-        in_comment = c == '#' || (in_comment && c != '\n' && c != END);
+        in_comment = c == '#' || (in_comment && c != '\n' && c != '\r' && c != END);
         if (!in_comment && c != ' ' && (c < '\t' || c > '\r'))
             return c;
     }

@@ -24,8 +24,8 @@ char scan_peek(Parser *p)
         if (ascii_is_space(*p->next)) {
             p->next++;
         } else if (*p->next == '/' && p->end - p->next > 1 && p->next[1] == '/') {
-            const char *line_end = memchr(p->next, '\n', (size_t)(p->end - p->next));
-            p->next = line_end ? line_end : p->end;
+            while (p->next < p->end && *p->next != '\n' && *p->next != '\r')
+                p->next++;
         } else {
             return *p->next;
         }

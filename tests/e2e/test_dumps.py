@@ -78,3 +78,15 @@ def test_the_mlir_target_compiles_on_to_a_right_artifact(shared_smelt, tmp_path,
     assert '"tf.' not in text
     shared_smelt.compile(tmp_path / "model.mlir", artifact)
     case.check(artifact)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_comment_ends_with_its_line(shared_smelt, tmp_path, newline):
+    lines = [
+        "// comment",
+        "func.func @main(%x: tensor<f32>) -> tensor<f32> {",
+        "return %x : tensor<f32>",
+        "}",
+    ]
+    (tmp_path / "model.mlir").write_bytes(newline.join(lines).encode())
+    assert "func.func @main" in shared_smelt("compile", tmp_path / "model.mlir", "-o", "-").stdout

@@ -100,6 +100,7 @@ def test_a_long_chain_listed_backwards(shared_smelt, tmp_path, artifact):
 SPELLINGS = {
     "bom": lambda text: "\ufeff" + text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr_after_a_comment": lambda text: ("# a graph\n" + text).replace("\n", "\r"),
     "bom_and_crlf": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "blank_lines_and_comments": lambda text: "\n\n# résumé\n" + text.replace("\n", "  # note\n\n"),
     "one_line": lambda text: " ".join(text.split()),
