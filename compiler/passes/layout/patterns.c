@@ -21,6 +21,13 @@ static bool shape_of_transpose(Builder *b, Op *op)
         b, op, nn_gather(b, sizes, nn_indices(b, ELEMENT_I32, op_ints(transpose, "permutation")), 0));
 }
 
+static bool reduce_all_of_transpose(Builder *b, Op *op)
+{
+    const Op *transpose = nn_producer(op->operands[0], NN_TRANSPOSE);
+    return transpose && op_ints(op, "axes").count == value_rank(op->operands[0]) &&
+           rewrite_replace(b, op, nn_op_like(b, op, op_operands(transpose)));
+}
+
 /* A view regroups runs of axes. For each axis on either side this gives its run, or -1 if its size is 1. An
  * unknown size must be a run of its own, on both sides. */
 typedef struct {
@@ -122,6 +129,35 @@ static bool sink_past_view(Builder *b, Op *op)
                            nn_transpose(b, regroup(b, transpose->operands[0], &sizes), ints_of_shape(&back)));
 }
 
+static Shape channels_last(int rank)
+{
+    Shape permutation = SHAPE(0);
+    for (int axis = 2; axis < rank; axis++)
+        shape_append(&permutation, axis);
+    shape_append(&permutation, 1);
+    return permutation;
+}
+
+/* A reshape that keeps batch and channels regroups the other axes, whatever their sizes, and can do that with
+ * the channels last. So an image of unknown size becomes a row of tokens, and back. */
+static bool sink_past_spatial_reshape(Builder *b, Op *op)
+{
+    Value *from = op->operands[0], *to = op->results[0];
+    const Op *transpose = sole_producer(from, NN_TRANSPOSE);
+    if (!transpose || value_rank(from) < 3 || value_rank(to) < 3 || !all_users(to, may_absorb_transpose) ||
+        value_constant(transpose->operands[0]))
+        return false;
+    Shape made = permutation_of(transpose), stored = permutation_inverse(&made),
+          wanted = channels_last(value_rank(from));
+    if (!shape_equal(&stored, &wanted) || !same_size(b->context, from, 0, to, 0) ||
+        !same_size(b->context, from, 1, to, 1))
+        return false;
+    Shape order = channels_last(value_rank(to)), back = permutation_inverse(&order);
+    Value *sizes = nn_gather(b, op->operands[1], nn_indices(b, ELEMENT_I32, ints_of_shape(&order)), 0);
+    Value *reshaped = nn_binary(b, NN_RESHAPE, transpose->operands[0], sizes);
+    return rewrite_replace(b, op, nn_transpose(b, reshaped, ints_of_shape(&back)));
+}
+
 static bool hoist_to_transpose(Builder *b, Op *op)
 {
     Op *view = op->operands[0]->producer;
@@ -221,11 +257,14 @@ static const Pattern patterns[] = {
     {"gather-into-filter", ROOT(NN_GATHER), gather_into_filter},
     {"merge-transposes", ROOT(NN_TRANSPOSE), merge_transposes},
     {"shape-of-transpose", ROOT(NN_SHAPE), shape_of_transpose},
+    {"min-of-transpose", ROOT(NN_REDUCE_MIN), reduce_all_of_transpose},
+    {"max-of-transpose", ROOT(NN_REDUCE_MAX), reduce_all_of_transpose},
     {"transpose-into-dense", ROOT(NN_DENSE), transpose_into_weights},
     {"transpose-into-matmul", ROOT(NN_MATMUL), transpose_into_weights},
     {"flatten-past-quantize", ROOT(NN_QUANTIZE), sink_view_past_quantization},
     {"flatten-past-dequantize", ROOT(NN_DEQUANTIZE), sink_view_past_quantization},
     {"sink-transpose-past-view", NULL, sink_past_view},
+    {"sink-transpose-past-spatial-reshape", ROOT(NN_RESHAPE), sink_past_spatial_reshape},
     {"hoist-transpose-above-view", ROOT(NN_TRANSPOSE), hoist_to_transpose},
 };
 

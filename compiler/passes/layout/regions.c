@@ -11,6 +11,7 @@ typedef struct Region {
     VECTOR(Value *) inputs;
     Shape candidates[MAX_CANDIDATES];
     int candidate_count, rank;
+    bool changes, is_held; /* in this round */
 } Region;
 
 typedef struct {
@@ -236,6 +237,33 @@ static void change_layout(Context *context, const Region *region, const Shape *l
     }
 }
 
+/* The region that a transpose at one of this region's inputs comes from, if any. */
+static Region *region_before(const Partition *partition, const Region *region, size_t input)
+{
+    const Op *transpose = nn_producer(region->inputs.items[input], NN_TRANSPOSE);
+    return transpose ? region_of(partition, transpose->operands[0]->producer) : NULL;
+}
+
+/* Two regions that both changed to cancel the transpose between them would only turn it round. So of
+ * neighbours, only the first to ask may change in one round. */
+static bool claim_change(const Partition *partition, Region *region)
+{
+    if (region->is_held)
+        return false;
+    for (size_t i = 0; i < region->inputs.count; i++) {
+        const Region *before = region_before(partition, region, i);
+        if (before && before->changes)
+            return false;
+    }
+    for (size_t i = 0; i < region->inputs.count; i++) {
+        Region *before = region_before(partition, region, i);
+        if (before)
+            before->is_held = true;
+    }
+    region->changes = true;
+    return true;
+}
+
 bool choose_layouts(Context *context, Block *block)
 {
     Partition partition = {.context = context};
@@ -249,7 +277,7 @@ bool choose_layouts(Context *context, Block *block)
     } Choice;
     VECTOR(Choice) choices = {0};
     FOR_EACH_OP(op, block) {
-        const Region *region = region_of(&partition, op);
+        Region *region = region_of(&partition, op);
         if (!region || region->ops.items[0] != op || !region->candidate_count)
             continue;
         Shape present = identity(region->rank);
@@ -262,7 +290,7 @@ bool choose_layouts(Context *context, Block *block)
                 best = &region->candidates[i];
             }
         }
-        if (best)
+        if (best && claim_change(&partition, region))
             PUSH(context->arena, choices, (Choice){region, best});
     }
     for (size_t i = 0; i < choices.count; i++)
