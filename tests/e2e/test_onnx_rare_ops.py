@@ -246,6 +246,20 @@ def quantized():
     matrix, scales, zeros = weights(5, 6, count=6)
     yield microsoft("DynamicQuantizeMatMul", X, matrix, scales, zeros, floats(6))
     yield microsoft("MatMulIntegerToFloat", x[0], matrix, x[1], scales, x[2], zeros)
+    for shape in [(2,), (2, 12)]:
+        scales = np.linspace(0.0113, 0.0291, np.prod(shape), dtype=np.float32).reshape(shape)
+        yield microsoft(
+            "DynamicQuantizeLSTM",
+            image(4, 2, 5),
+            integers(np.int8, -60, 60, 2, 5, 12),
+            integers(np.int8, -60, 60, 2, 3, 12),
+            floats(2, 24),
+            *[None] * 4,
+            *[scales, np.zeros(shape, np.int8), scales / 2, np.zeros(shape, np.int8)],
+            hidden_size=3,
+            direction="bidirectional",
+            outputs=3,
+        )
 
 
 def fused():
@@ -356,7 +370,7 @@ def test_unknown_batch(shared_smelt, tmp_path, example):
 
 @pytest.mark.parametrize("example", ONE_OF_EACH, ids=op_name)
 def test_unknown_inner_size(shared_smelt, tmp_path, example):
-    axis = 1 if op_name(example) in ("DFT", "STFT", "TfIdfVectorizer") else 2
+    axis = 1 if op_name(example) in ("DFT", "DynamicQuantizeLSTM", "STFT", "TfIdfVectorizer") else 2
     verify(shared_smelt, tmp_path, with_unknown_axes(example, axis, axis + 1))
 
 
@@ -424,3 +438,11 @@ def test_a_spoilt_node_converts_or_is_an_error(shared_smelt, tmp_path, example):
         )
         error = process.communicate()[1]
         assert process.returncode in (0, 1), error
+
+
+@pytest.mark.parametrize("scales", [(np.inf, 0.5), (0.5, np.inf)])
+def test_an_infinite_scale_is_refused(shared_smelt, tmp_path, scales):
+    zero = np.uint8(0)
+    example = microsoft("QLinearSigmoid", Input(np.uint8([0, 9])), scales[0], zero, scales[1], zero)
+    error = shared_smelt("compile", save(example, tmp_path), "-o", tmp_path / "out.tflite", status=1).stderr
+    assert "its scale is not finite" in error

@@ -14,7 +14,7 @@ enum { ANY_VALUES = 1 << 16 };
 /* Variants. Others are an NnOp. */
 enum { REDUCE_L1 = NN_OP_COUNT, REDUCE_L2, REDUCE_LOG_SUM, REDUCE_LOG_SUM_EXP, REDUCE_SUM_SQUARE };
 enum { NORMALIZE_LAYER, NORMALIZE_RMS };
-enum { CELL_RNN, CELL_GRU, CELL_LSTM };
+enum { CELL_RNN, CELL_GRU, CELL_LSTM, CELL_QUANTIZED_LSTM };
 enum { RESIZE_OP, UPSAMPLE_OP };
 enum { POOL_WINDOWS, POOL_GLOBAL };
 enum { WINDOW_HANN, WINDOW_HAMMING, WINDOW_BLACKMAN };
@@ -82,6 +82,10 @@ Value *onnx_scaled_elu(Builder *b, Value *x, double alpha);
 Value *onnx_to_matrix(Builder *b, Value *x, int axis);
 /* As numpy's matmul, so a vector is allowed on either side. */
 Value *onnx_multiply_matrices(Builder *b, Value *left, Value *right);
+/* The real values of integers. A scale or zero point that is a vector runs along `axis`; each may be NULL. */
+Value *onnx_dequantize(Builder *b, Value *x, Value *scale, Value *zero_point, int axis);
+/* x rounded to the 256 steps that DynamicQuantizeLinear would choose for it. */
+Value *onnx_round_to_fit(Builder *b, Value *x);
 
 /* Values that nn has no type for stand in ops of these names until their users are lowered. */
 #define ONNX_NARROW "onnx.Narrow" /* (widened integers) */

@@ -1,5 +1,7 @@
 /* Ops on quantized integers. Most are a float op between nn.dequantize and nn.quantize. Their tensors come
  * as three inputs in a row: the integers, their scale, and their zero point, which may be absent. */
+#include <math.h>
+
 #include "compiler/onnx/to_nn/node.h"
 
 enum { BY_ROW = -2, BY_COLUMN = -1 };
@@ -14,26 +16,38 @@ static Value *spread(Builder *b, Value *parameter, const Value *x, int axis)
     return value_rank(parameter) == 1 ? nn_along_axis(b, parameter, value_rank(x), axis) : parameter;
 }
 
-static Value *dequantize(Builder *b, Value *x, Value *scale, Value *zero_point, int axis)
+Value *onnx_dequantize(Builder *b, Value *x, Value *scale, Value *zero_point, int axis)
 {
     scale = scale ? spread(b, nn_cast(b, scale, ELEMENT_F32), x, axis) : nn_scalar(b, ELEMENT_F32, 1);
     zero_point = zero_point ? spread(b, zero_point, x, axis) : nn_scalar_like(b, x, 0);
     return nn_op(b, NN_DEQUANTIZE, VALUES(x, scale, zero_point), NO_ATTRS);
 }
 
+/* Calibration gives an infinite scale to a tensor that holds an attention mask, and no value survives that.
+ */
+static bool needs_scale(const Node *node, Value *scale)
+{
+    double number = 0;
+    if (!onnx_needs_tensor(node, scale))
+        return false;
+    return !nn_known_uniform(node->context, scale, &number) || isfinite(number) ||
+           refuse(node->context, node->op,
+                  "its scale is not finite; quantize the model again without this node");
+}
+
 static Value *real_input(Builder *b, const Node *node, int first, int axis)
 {
     Value *const *inputs = node->inputs + first;
-    if (!onnx_needs_tensor(node, inputs[0]) || !onnx_needs_tensor(node, inputs[1]))
+    if (!onnx_needs_tensor(node, inputs[0]) || !needs_scale(node, inputs[1]))
         return NULL;
-    return dequantize(b, inputs[0], inputs[1], inputs[2], axis);
+    return onnx_dequantize(b, inputs[0], inputs[1], inputs[2], axis);
 }
 
 /* By the scale at that input and the zero point after it. Without one, the type is that of input 0. */
 static Value *quantized(Builder *b, const Node *node, Value *y, int input)
 {
     Value *scale = node->inputs[input], *zero_point = node->inputs[input + 1];
-    if (!y || !onnx_needs_tensor(node, scale))
+    if (!y || !needs_scale(node, scale))
         return NULL;
     scale = spread(b, nn_cast(b, scale, ELEMENT_F32), y, BY_ROW);
     zero_point = zero_point ? spread(b, zero_point, y, BY_ROW) : nn_scalar_like(b, node->inputs[0], 0);
@@ -46,7 +60,7 @@ static Value *real_bias(Builder *b, const Node *node, Value *bias)
     Value *scale = nn_mul(b, node->inputs[1], node->inputs[4]);
     if (type_count(scale->type) != 1 && type_dim(bias->type, -1) != type_count(scale->type))
         return nn_mul(b, nn_cast(b, bias, scale->type->element), scale);
-    return dequantize(b, bias, scale, NULL, BY_COLUMN);
+    return onnx_dequantize(b, bias, scale, NULL, BY_COLUMN);
 }
 
 Value *onnx_qlinear_conv(Builder *b, const Node *node)
@@ -127,16 +141,16 @@ static Value *integer_product(Builder *b, Value *left, Value *right, Value *left
     int64_t depth =
         type_dim(right->type, inner) == DYNAMIC ? type_dim(left->type, -1) : type_dim(right->type, inner);
     if (depth < 1 || depth > (int64_t)EXACT_TERMS * MAX_EXACT_PARTS) {
-        left = nn_cast(b, dequantize(b, left, NULL, left_zero, BY_ROW), ELEMENT_I32);
+        left = nn_cast(b, onnx_dequantize(b, left, NULL, left_zero, BY_ROW), ELEMENT_I32);
         return onnx_multiply_matrices(
-            b, left, nn_cast(b, dequantize(b, right, NULL, right_zero, BY_COLUMN), ELEMENT_I32));
+            b, left, nn_cast(b, onnx_dequantize(b, right, NULL, right_zero, BY_COLUMN), ELEMENT_I32));
     }
     Value *sum = NULL;
     for (int64_t first = 0; first < depth; first += EXACT_TERMS) {
         Value *rows =
-            dequantize(b, nn_slice(b, left, -1, first, first + EXACT_TERMS, 1), NULL, left_zero, BY_ROW);
-        Value *columns = dequantize(b, nn_slice(b, right, inner, first, first + EXACT_TERMS, 1), NULL,
-                                    right_zero, BY_COLUMN);
+            onnx_dequantize(b, nn_slice(b, left, -1, first, first + EXACT_TERMS, 1), NULL, left_zero, BY_ROW);
+        Value *columns = onnx_dequantize(b, nn_slice(b, right, inner, first, first + EXACT_TERMS, 1), NULL,
+                                         right_zero, BY_COLUMN);
         sum = add_part(b, sum, onnx_multiply_matrices(b, rows, columns));
     }
     return sum;
@@ -168,8 +182,8 @@ Value *onnx_conv_integer(Builder *b, const Node *node)
     for (int64_t first = 0, step = EXACT_TERMS / cells; first < depth; first += step) {
         int64_t end = first + step < depth ? first + step : depth;
         Value *x = channels_of_groups(b, node->inputs[0], node_int(node, "group", 1), depth, first, end);
-        x = dequantize(b, x, NULL, node->inputs[2], 1);
-        Value *weights = dequantize(b, nn_slice(b, filter, 1, first, end, 1), NULL, node->inputs[3], 0);
+        x = onnx_dequantize(b, x, NULL, node->inputs[2], 1);
+        Value *weights = onnx_dequantize(b, nn_slice(b, filter, 1, first, end, 1), NULL, node->inputs[3], 0);
         Value *part = onnx_convolve(b, node, x, weights, NULL);
         if (!part)
             return NULL;
@@ -190,6 +204,12 @@ static Value *quantize_to_fit(Builder *b, Value *x, Value **scale, Value **zero_
     Value *depth = nn_unary(b, NN_NEG, low);
     *zero_point = nn_op(b, NN_QUANTIZE, VALUES(depth, *scale, nn_scalar(b, ELEMENT_U8, 0)), NO_ATTRS);
     return nn_op(b, NN_QUANTIZE, VALUES(x, *scale, *zero_point), NO_ATTRS);
+}
+
+Value *onnx_round_to_fit(Builder *b, Value *x)
+{
+    Value *scale, *zero_point, *integers = quantize_to_fit(b, x, &scale, &zero_point);
+    return nn_op(b, NN_DEQUANTIZE, VALUES(integers, scale, zero_point), NO_ATTRS);
 }
 
 Value *onnx_dynamic_quantize_linear(Builder *b, const Node *node)

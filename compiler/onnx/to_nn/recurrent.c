@@ -5,6 +5,10 @@
 #include "compiler/onnx/to_nn/node.h"
 
 enum { INPUT_X, INPUT_W, INPUT_R, INPUT_BIAS, INPUT_LENGTHS, INPUT_H, INPUT_C, INPUT_PEEPHOLES };
+enum {
+    INPUT_W_SCALE = INPUT_PEEPHOLES + 1,
+    INPUT_R_SCALE = INPUT_W_SCALE + 2
+}; /* each before its zero point */
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 enum { MAX_ACTIVATIONS = 3, MAX_GATES = 4 };
 
@@ -88,8 +92,15 @@ static Value *gates(Builder *b, const Layer *layer, Value *x, int axis, int firs
     return nn_slice(b, x, axis, first * layer->hidden, end * layer->hidden, 1);
 }
 
+/* The quantized LSTM rounds whatever it multiplies by weights. */
+static Value *as_factor(Builder *b, const Node *node, Value *x)
+{
+    return node->variant == CELL_QUANTIZED_LSTM ? onnx_round_to_fit(b, x) : x;
+}
+
 static Value *recur(Builder *b, const Layer *layer, Value *h, int first, int end)
 {
+    h = as_factor(b, layer->node, h);
     Value *weights = gates(b, layer, layer->weights, 0, first, end);
     return nn_op(b, NN_DENSE, VALUES(h, weights, gates(b, layer, layer->bias, 0, first, end)), NO_ATTRS);
 }
@@ -151,6 +162,7 @@ static const Cell cells[] = {
     [CELL_RNN] = {step_rnn, 1, 1, 1, {TANH}},
     [CELL_GRU] = {step_gru, 3, 1, 2, {SIGMOID, TANH}},
     [CELL_LSTM] = {step_lstm, 4, 2, 3, {SIGMOID, TANH, TANH}},
+    [CELL_QUANTIZED_LSTM] = {step_lstm, 4, 2, 3, {SIGMOID, TANH, TANH}},
 };
 
 /* Beyond a sequence's length its state stays as it is and its output is zero. */
@@ -205,6 +217,17 @@ static Value *of_direction(Builder *b, Value *x, int axis, int direction)
     return x ? nn_squeeze(b, nn_slice(b, x, axis, direction, direction + 1, 1), INTS(axis)) : NULL;
 }
 
+/* As [gates * hidden, inputs]. Quantized ones are stored the other way round. */
+static Value *weights_of(Builder *b, const Node *node, int input, int scale_input, int direction)
+{
+    Value *weights = of_direction(b, node->inputs[input], 0, direction);
+    if (node->variant != CELL_QUANTIZED_LSTM)
+        return weights;
+    Value *scale = of_direction(b, node->inputs[scale_input], 0, direction);
+    Value *zero_point = of_direction(b, node->inputs[scale_input + 1], 0, direction);
+    return onnx_dequantize(b, nn_transpose(b, weights, INTS(1, 0)), scale, zero_point, 0);
+}
+
 static Value *real_steps(Builder *b, Value *x, Value *lengths)
 {
     double length = 0;
@@ -231,15 +254,15 @@ static bool run_direction(Builder *b, Layer *layer, Value *x, int direction, boo
     Value *bias = node->inputs[INPUT_BIAS]
                       ? of_direction(b, node->inputs[INPUT_BIAS], 0, direction)
                       : nn_filled(b, element, SHAPE(2 * layer->hidden * cell->gate_count), 0);
-    Value *weights = of_direction(b, node->inputs[INPUT_W], 0, direction);
+    Value *weights = weights_of(b, node, INPUT_W, INPUT_W_SCALE, direction);
     Value *projected =
         nn_op(b, NN_DENSE, VALUES(x, weights, gates(b, layer, bias, 0, 0, cell->gate_count)), NO_ATTRS);
     layer->projected = in_step_order(b, projected, is_reversed);
     layer->is_real = in_step_order(b, real_steps(b, x, node->inputs[INPUT_LENGTHS]), is_reversed);
-    layer->weights = of_direction(b, node->inputs[INPUT_R], 0, direction);
+    layer->weights = weights_of(b, node, INPUT_R, INPUT_R_SCALE, direction);
     layer->bias = gates(b, layer, bias, 0, cell->gate_count, 2 * cell->gate_count);
     layer->peepholes =
-        node->variant == CELL_LSTM ? of_direction(b, node->inputs[INPUT_PEEPHOLES], 0, direction) : NULL;
+        cell->step == step_lstm ? of_direction(b, node->inputs[INPUT_PEEPHOLES], 0, direction) : NULL;
 
     Value *batch = nn_size(b, x, 1), *state[2];
     Value *sizes = nn_concat(b, VALUES(batch, nn_indices(b, ELEMENT_I32, INTS(layer->hidden))), 0);
@@ -272,11 +295,13 @@ Value *onnx_recurrent(Builder *b, const Node *node)
         !node_needs_rank(node, INPUT_R, "R", 3, 3) ||
         !read_activations(node, count * cell->activation_count, chosen))
         return NULL;
-    int64_t hidden = node_int(node, "hidden_size", type_dim(node->inputs[INPUT_R]->type, 2));
+    int hidden_axis = node->variant == CELL_QUANTIZED_LSTM ? 1 : 2;
+    int64_t hidden = node_int(node, "hidden_size", type_dim(node->inputs[INPUT_R]->type, hidden_axis));
     if (hidden < 1 || hidden > INT32_MAX)
         return node_refuse(node, "its hidden_size is not known");
     bool batch_first = op_int(node->op, "layout"), gives_steps = node_uses_result(node, 0);
     Value *x = nn_move_axis(b, node->inputs[INPUT_X], batch_first, 0), *steps[2] = {0}, *states[2][2] = {0};
+    x = as_factor(b, node, x);
     for (int i = 0; i < count; i++) {
         Layer layer = {.node = node, .hidden = hidden, .activations = &chosen[i * cell->activation_count]};
         bool is_reversed = direction == REVERSE || i == 1;
