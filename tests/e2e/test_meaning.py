@@ -27,7 +27,9 @@ def test_int64_keeps_its_high_bits(shared_smelt, tmp_path):
         largest = ArgMax(x)
     }"""
     example = parse(text, [[7, 3 * 2**40 + 4, 3 * 2**40 + 5, -3 * 2**33 - 2]])
-    check(shared_smelt, tmp_path, example.giving(np.array([2, 2**40 + 1, 2**40 + 1, -(2**33)]), np.array([2])))
+    check(
+        shared_smelt, tmp_path, example.giving(np.array([2, 2**40 + 1, 2**40 + 1, -(2**33)]), np.array([2]))
+    )
 
 
 def test_a_lower_rank_operand_keeps_its_axis_and_side_across_layouts(shared_smelt, tmp_path):
@@ -37,7 +39,9 @@ def test_a_lower_rank_operand_keeps_its_axis_and_side_across_layouts(shared_smel
         b = Sub(row, a)
         y = Conv(b, swap)
     }"""
-    check(shared_smelt, tmp_path, parse(text, [ROW, [10.0, 20.0]]).giving(np.float32([[[[12, 17]], [[9, 24]]]])))
+    check(
+        shared_smelt, tmp_path, parse(text, [ROW, [10.0, 20.0]]).giving(np.float32([[[[12, 17]], [[9, 24]]]]))
+    )
 
 
 def test_a_scale_is_folded_only_where_nothing_else_sees_it(shared_smelt, tmp_path):
