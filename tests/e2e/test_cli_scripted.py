@@ -117,7 +117,7 @@ def test_flags_become_options(smelt, daemon):
 )
 def test_the_target_follows_the_extension(smelt, daemon, flags, target):
     smelt("compile", "model.pb", *flags)
-    assert options_of(daemon.requests[0]) == [("target", target)]
+    assert options_of(daemon.requests[0]) == [("target", target), *([("name", "a")] if target == "c" else [])]
 
 
 @pytest.mark.parametrize("path", ["my modèle", "my modèle/", "my modèle/saved_model.pb"])
