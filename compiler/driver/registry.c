@@ -120,6 +120,9 @@ const NamedPipeline named_pipelines[] = {
 
     {"tf-to-tosa-pipeline", "Turn an imported TensorFlow model into TOSA's ops",
      "fix-input-sizes, tf-to-nn-pipeline, nn-optimize, nn-to-tosa-pipeline"},
+
+    {"tosa-to-emitc", "Turn TOSA into what the C target writes",
+     "fix-input-sizes, tosa-to-nn, nn-optimize, nn-to-cgen-pipeline"},
 };
 /* clang-format on */
 

@@ -29,7 +29,7 @@ static const OpInfo *find_op(Context *context, const char *name)
     return NULL;
 }
 
-const Dialect tosa_dialect = {.name = "tosa", .find_op = find_op};
+const Dialect tosa_dialect = {.name = "tosa", .find_op = find_op, .parse_op = tosa_parse_op};
 
 const char *tosa_supported_op(size_t index)
 {

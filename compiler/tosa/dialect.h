@@ -29,6 +29,8 @@ static inline Element twin_element(Element integer)
                                         : integer - ELEMENT_I8 + ELEMENT_U8;
 }
 
+Op *tosa_parse_op(OpParser *r, const OpInfo *info);
+
 /* Gives the regions of one op to another, whose own are empty. */
 void take_regions(Op *op, Op *donor);
 /* Puts an op of that kind, with the same operands, in the place of a block's last. */

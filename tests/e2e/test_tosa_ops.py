@@ -9,6 +9,8 @@ from tests.e2e import test_tflite_shapes as shapes
 from tests.support.nn_ops import Constant, Element, data, ints
 from tests.support.tosa import TosaChecker
 
+pytestmark = pytest.mark.sampled
+
 NOT_AT_PORTS = {"uint32", "uint64", "float64"}
 SIZED_BY_DATA = {"non_zero", "range"}
 

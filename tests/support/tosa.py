@@ -37,7 +37,12 @@ ON_MODULE = [
     *(f"convert-{step}" for step in ("scf-to-cf", "math-to-llvm", "math-to-libm", "to-llvm")),
     "reconcile-unrealized-casts",
 ]
-NATIVE_ONE_IN = int(os.environ.get("SMELT_TOSA_NATIVE_ONE_IN", "25"))
+NATIVE_ONE_IN = 1 if os.environ.get("SMELT_ALL_CASES") else 8
+
+
+def is_run_natively(source: str) -> bool:
+    """Building native code is slow, so only a fixed sample gets it."""
+    return zlib.adler32(source.encode()) % NATIVE_ONE_IN == 0
 
 
 def pipe(text: bytes, *command: object) -> bytes:
@@ -110,7 +115,7 @@ class TosaChecker(OpChecker):
         text = self.artifact.read_text()
         validate(self.mlir_opt, self.artifact, strict="i64>" not in text and "ui" not in text)
         runs = {"interpreted": interpret(self.smelt, self.artifact, inputs)}
-        if zlib.crc32(self.source.read_bytes()) % NATIVE_ONE_IN == 0:
+        if is_run_natively(self.source.read_text()):
             runs["native"] = run_natively(self.mlir_opt, self.artifact, list(inputs.values()), expected)
         for label, results in runs.items():
             for got, wanted in zip(results, expected, strict=True):
