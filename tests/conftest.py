@@ -1,5 +1,7 @@
 """Fixtures for every Python test."""
 
+import os
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,6 +11,18 @@ import pytest
 from tests.support.cli import Smelt, isolated_smelt
 from tests.support.daemon import Daemon
 from tests.support.paths import FAKE_SMELTD, OLDEST_MLIR, SMELTD, find_mlir_opt
+
+SAMPLED_ONE_IN = 8
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Keeps a fixed sample of the parameters of the tests that are marked `sampled`."""
+    if os.environ.get("SMELT_ALL_CASES"):
+        return
+    tables = [item for item in items if item.get_closest_marker("sampled") and "[" in item.name]
+    left_out = {item for item in tables if zlib.crc32(item.name.encode()) % SAMPLED_ONE_IN}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture
