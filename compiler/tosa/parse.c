@@ -12,7 +12,8 @@ static const Attr *parse_value(Parser *p, const char *name)
         return parse_attribute(p);
     Text word = scan_identifier(p);
     const char *kind = string_equal(name, "mode") ? "resize_mode" : name;
-    return attr_opaque(p->context, string_format(p->context->arena, "#tosa.%s<%.*s>", kind, TEXT_ARGUMENTS(word)));
+    return attr_opaque(p->context,
+                       string_format(p->context->arena, "#tosa.%s<%.*s>", kind, TEXT_ARGUMENTS(word)));
 }
 
 static Attrs parse_attributes(Parser *p)

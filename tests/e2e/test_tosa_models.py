@@ -94,7 +94,9 @@ def quantized_text(name, storage):
     return graph.finish(build(graph), span), graph.inputs
 
 
-@pytest.mark.parametrize("model", [CONVNET.model, LOOP, quantized_text("conv", "uint8")[0]], ids=["convnet", "loop", "uint8"])
+@pytest.mark.parametrize(
+    "model", [CONVNET.model, LOOP, quantized_text("conv", "uint8")[0]], ids=["convnet", "loop", "uint8"]
+)
 def test_dumps_are_valid_and_recompile(shared_smelt, to_tosa, artifact, mlir_opt, model):
     job = to_tosa(model)["job"]
     assert_dumps_parse(shared_smelt, job, mlir_opt)

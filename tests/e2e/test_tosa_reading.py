@@ -32,7 +32,9 @@ def module(op, operands, result, attributes):
             arguments.append(f"%arg{index}: {types[-1]}")
     names, kind = ", ".join(f"%arg{index}" for index in range(len(types))), tensor_type([result])
     lines.append(f"%y = tosa.{op} {names} {{{attributes}}} : ({', '.join(types)}) -> {kind}")
-    return "\n".join([f"func.func @main({', '.join(arguments)}) -> {kind} {{", *lines, f"return %y : {kind} }}"])
+    return "\n".join(
+        [f"func.func @main({', '.join(arguments)}) -> {kind} {{", *lines, f"return %y : {kind} }}"]
+    )
 
 
 def like(*shape, dtype="float32"):
@@ -41,17 +43,23 @@ def like(*shape, dtype="float32"):
 
 BYTES, WORDS = data(1, 4, 6, 2, dtype="int8"), data(4, 8, dtype="int32")
 COUNTS = np.arange(32, dtype="int32").reshape(4, 8)
-RESCALE = "scale32 = true, input_unsigned = false, output_unsigned = false, per_channel = true, rounding_mode = "
+RESCALE = (
+    "scale32 = true, input_unsigned = false, output_unsigned = false, per_channel = true, rounding_mode = "
+)
 SCALES = [ints([1518500250, 1 << 30]), ints([33, 31], "int8"), zero("int8", -7), zero("int8", 20)]
 POOL = "kernel = array<i64: 2, 3>, stride = array<i64: 2, 2>, pad = array<i64: 1, 1, 0, 1>, acc_type = i32"
-GRID = [[6, 2, 3, 2], [-2, 0], [1, -1]]
+GRID = [[6, 2, 3, 2], [-2, 0], [0, -1]]
 CASES = {
     "clz": ([WORDS >> COUNTS], WORDS, ""),
     "logical_right_shift": ([WORDS, COUNTS], WORDS, ""),
     "arithmetic_right_shift": ([WORDS, COUNTS], WORDS, "round = true"),
     "mul": ([WORDS, WORDS >> 12, zero("int8", 21)], WORDS, ""),
     "negate": ([BYTES, zero("int8", 9), zero("int8", 100)], BYTES, ""),
-    "table": ([data(50, dtype="int16"), Constant(data(513, dtype="int16") >> 2)], like(50, dtype="int32"), ""),
+    "table": (
+        [data(50, dtype="int16"), Constant(data(513, dtype="int16") >> 2)],
+        like(50, dtype="int32"),
+        "",
+    ),
     "rescale": ([BYTES, *SCALES], BYTES, RESCALE + "DOUBLE_ROUND"),
     "avg_pool2d": ([BYTES, zero("int8", 3), zero("int8", -9)], like(1, 3, 3, 2, dtype="int8"), POOL),
     "resize": ([data(1, 4, 6, 2), *GRID], like(1, 11, 8, 2), "mode = BILINEAR"),
@@ -87,13 +95,19 @@ def test_a_wrong_result_type_is_an_error(shared_smelt, tmp_path):
 def test_mistyped_text_is_compiled_or_refused(shared_smelt, tmp_path, seed):
     chance = random.Random(seed)
     ops = re.findall(r"tosa\.\w+", shared_smelt("ops").stdout)
-    slips = {r"-?\b\d+": ["0", "1", "-1", "7", "?", "99999999999"], r"[if]\d+": ["i1", "ui8", "i64", "f16"], r"tosa\.\w+": ops}
+    slips = {
+        r"-?\b\d+": ["0", "1", "-1", "7", "?", "99999999999"],
+        r"[if]\d+": ["i1", "ui8", "i64", "f16"],
+        r"tosa\.\w+": ops,
+    }
     statuses = set()
     for _ in range(100):
         name = chance.choice(list(CASES))
         text, pattern = module(name.split()[0], *CASES[name]), chance.choice(list(slips))
         word = chance.choice(re.findall(pattern, text))
-        (tmp_path / "model.mlir").write_text(re.sub(rf"(?<![\d%]){word}(?!\d)", chance.choice(slips[pattern]), text))
+        (tmp_path / "model.mlir").write_text(
+            re.sub(rf"(?<![\d%]){word}(?!\d)", chance.choice(slips[pattern]), text)
+        )
         done = shared_smelt("compile", tmp_path / "model.mlir", "--target", "tosa", "-o", "-", status=None)
         assert done.returncode in (0, 1), done.stderr + (tmp_path / "model.mlir").read_text()
         statuses.add(done.returncode)

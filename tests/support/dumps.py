@@ -25,10 +25,10 @@ def assert_dumps_parse(smelt: Smelt, job: str, mlir_opt: Path) -> None:
         assert done.returncode == 0, f"mlir-opt rejects {label}:\n{done.stderr[:2000]}"
 
 
-def assert_full_dumps_recompile(smelt: Smelt, job: str, artifact: Path) -> None:
+def assert_full_dumps_recompile(smelt: Smelt, job: str, artifact: Path, *flags: str) -> None:
     dump, again = artifact.with_name("dump.mlir"), artifact.with_stem("again")
     for index in pass_indices(smelt, job):
         dump.write_text(smelt("ir", job, "--after", index, "--full").stdout)
-        smelt("compile", dump, "-o", again)
+        smelt("compile", dump, "-o", again, *flags)
         same = again.read_bytes() == artifact.read_bytes()
         assert same, f"full dump {index} compiles to other bytes than the model"

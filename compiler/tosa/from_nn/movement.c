@@ -68,7 +68,7 @@ static bool lower_repetition(Builder *b, Op *op, Value **results)
                         NO_ATTRS, results);
 }
 
-/* A list of tensors has at most 64, and MLIR allows 256 without a level. */
+/* The longest list of tensors at the 8K level. */
 enum { MAX_PARTS = 64 };
 
 static bool lower_concat(Builder *b, Op *op, Value **results)
