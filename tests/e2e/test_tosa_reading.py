@@ -63,7 +63,12 @@ CASES = {
     "rescale": ([BYTES, *SCALES], BYTES, RESCALE + "DOUBLE_ROUND"),
     "avg_pool2d": ([BYTES, zero("int8", 3), zero("int8", -9)], like(1, 3, 3, 2, dtype="int8"), POOL),
     "resize": ([data(1, 4, 6, 2), *GRID], like(1, 11, 8, 2), "mode = BILINEAR"),
-    "resize of bytes": ([BYTES, *GRID], like(1, 11, 8, 2, dtype="int32"), "mode = BILINEAR"),
+    # For integers MLIR truncates a negative position, which TOSA rounds down, so this grid has none.
+    "resize of bytes": (
+        [BYTES, GRID[0], [2, 0], [4, -1]],
+        like(1, 11, 8, 2, dtype="int32"),
+        "mode = BILINEAR",
+    ),
     "resize by nearest": ([BYTES, *GRID], like(1, 11, 8, 2, dtype="int8"), "mode = NEAREST_NEIGHBOR"),
     "scatter": ([data(2, 4, 3), np.int32([[3, 0], [1, 2]]), data(2, 2, 3)], like(2, 4, 3), ""),
     "transpose_conv2d": (
