@@ -42,6 +42,7 @@ const Pass *const all_passes[] = {
     /* nn */
     &infer_shapes_pass,
     &constant_fold_pass,
+    &unroll_loops_pass,
     &canonicalize_pass,
     &decompose_einsum_pass,
     &recognize_composites_pass,
@@ -95,8 +96,8 @@ const NamedPipeline named_pipelines[] = {
      "canonicalize, group-quantized-ops, constant-fold, cse)"},
 
     {"nn-to-cgen-pipeline", "Turn nn into C's loops and kernels, with their memory planned",
-     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, constant-fold, cgen-lower-quantized, "
-     "cgen-prepare, infer-shapes, constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
+     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, unroll-loops, infer-shapes, constant-fold, "
+     "cgen-lower-quantized, cgen-prepare, infer-shapes, constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
      "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
 
     {"nn-to-stablehlo-pipeline", "Turn nn into StableHLO",
