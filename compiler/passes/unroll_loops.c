@@ -1,4 +1,5 @@
 /* For targets that know no unknown dimensions: each round of a loop, written out, has sizes of its own. */
+#include "compiler/ir/verify.h"
 #include "compiler/nn/known.h"
 #include "compiler/passes/passes.h"
 
@@ -21,6 +22,23 @@ static bool holds_unknown_size(const Op *loop)
     return false;
 }
 
+/* The ops get their sizes at once, since a test may ask for them. */
+static Values copy_region(Builder *b, const Op *loop, int region, Values carried)
+{
+    Context *context = b->context;
+    const Op *before = loop->previous;
+    Values yielded = build_inline(b, loop->regions[region], carried);
+    for (Op *op = before ? before->next : loop->block->first; op != loop; op = op->next) {
+        const Type **types = NEW_ARRAY(context->arena, const Type *, op->result_count);
+        if (op->region_count || !infer_op(context, op, types))
+            continue;
+        for (int i = 0; i < op->result_count; i++)
+            if (type_compatible(types[i], op->results[i]->type))
+                value_set_type(context, op->results[i], type_meet(context, types[i], op->results[i]->type));
+    }
+    return yielded;
+}
+
 /* Gives up, and takes its rounds back, at a test that depends on data or when the budget is spent. */
 static void unroll(Context *context, Op *loop, int64_t *budget)
 {
@@ -32,14 +50,14 @@ static void unroll(Context *context, Op *loop, int64_t *budget)
         round_ops++;
     while ((*budget -= round_ops) >= 0 && keep_going(context)) {
         double goes_on = 0;
-        Values test = build_inline(&b, loop->regions[0], carried);
+        Values test = copy_region(&b, loop, 0, carried);
         if (failed(context) || !nn_known_uniform(context, test.items[0], &goes_on))
             break;
         if (goes_on == 0) {
             rewrite_replace_all(&b, loop, carried);
             return;
         }
-        carried = build_inline(&b, loop->regions[1], carried);
+        carried = copy_region(&b, loop, 1, carried);
     }
     while (loop->previous != before)
         op_erase(context, loop->previous);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds smelt and times it beside another tool. Each benchmark takes --help.
-# usage: tests/bench/run.sh [tensorflow|onnx] [ARGUMENT...]
+# usage: tests/bench/run.sh [tensorflow|onnx|c] [ARGUMENT...]
 set -euo pipefail
 caller=$PWD
 cd "$(dirname "$(realpath "$0")")/../.."
@@ -25,6 +25,13 @@ prepare_onnx() {
     fi
     VENV=torch use_python tests/hub/requirements.txt
     module=compare_onnx
+}
+
+# emx-onnx-cgen pins its own version of onnx.
+prepare_c() {
+    (VENV=emx use_python tests/bench/emx-requirements.txt)
+    VENV=torch use_python tests/hub/requirements.txt
+    module=compare_c
 }
 
 benchmark=tensorflow

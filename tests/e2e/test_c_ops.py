@@ -144,7 +144,13 @@ def test_reductions_and_products(dtype, check):
     for op in ("arg_max", "arg_min"):
         m.output(op, x, axis=1, gives="int64", shape="?x?x")
         m.output(op, ties, axis=1, gives="int32", type=Element("int32"), shape="?x")
-    m.output("matmul", data(2, 1, 5, 3, dtype=dtype), data(4, 7, 5, dtype=dtype), transpose_a=True, transpose_b=True)
+    m.output(
+        "matmul",
+        data(2, 1, 5, 3, dtype=dtype),
+        data(4, 7, 5, dtype=dtype),
+        transpose_a=True,
+        transpose_b=True,
+    )
     m.output("matmul", data(2, 3, 0, dtype=dtype), data(0, 4, dtype=dtype))
     m.output("dense", x, Constant(data(6, 37, dtype=dtype)), data(6, dtype=dtype))
     image = m.value(data(2, 7, 6, 4, dtype=dtype))

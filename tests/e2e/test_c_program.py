@@ -69,9 +69,16 @@ def test_two_models_link_into_one_program(compiler, shared_smelt, tmp_path):
 def test_the_code_has_no_heap_no_mutable_globals_and_only_its_own_kernels(shared_smelt, tmp_path):
     shared_smelt.compile(CONVNET.model, tmp_path / "model.c")
     build(CC, "-O2", "-fno-stack-protector", "-c", tmp_path / "model.c", "-o", tmp_path / "model.o")
-    symbols = [line.split()[-2:] for line in subprocess.check_output(["nm", tmp_path / "model.o"], text=True).splitlines()]
+    symbols = [
+        line.split()[-2:]
+        for line in subprocess.check_output(["nm", tmp_path / "model.o"], text=True).splitlines()
+    ]
     assert {kind for kind, _ in symbols} <= set("TtrU")
-    assert {name for kind, name in symbols if kind == "T"} == {"model_init", "model_run", "model_workspace_size"}
+    assert {name for kind, name in symbols if kind == "T"} == {
+        "model_init",
+        "model_run",
+        "model_workspace_size",
+    }
     assert {name for kind, name in symbols if kind == "U"} <= {"expf", "memcpy", "memset"}
     text = (tmp_path / "model.c").read_text()
     assert "/* sequential/conv2d/convolution */" in text
@@ -87,7 +94,16 @@ def test_names_stay_text(shared_smelt, tmp_path):
     }}""")
     shared_smelt.compile(tmp_path / "model.mlir", tmp_path / "model.c")
     for language in ("c", "c++"):
-        build(CC, "-x", language, *STRICT, "-fsyntax-only", "-include", tmp_path / "model.h", tmp_path / "model.c")
+        build(
+            CC,
+            "-x",
+            language,
+            *STRICT,
+            "-fsyntax-only",
+            "-include",
+            tmp_path / "model.h",
+            tmp_path / "model.c",
+        )
 
 
 def test_loops_branches_and_state(shared_smelt, tmp_path):
@@ -101,7 +117,9 @@ def test_loops_branches_and_state(shared_smelt, tmp_path):
                 a, b, c = b, a, (c + y if index < 2 else c * a)
             total = total + c
             expected = {"result0": a, "result1": b, "result2": total, "result3": total, "result4": x}
-            assert_same_outputs(model.run({"arg0": x, "arg1": y, "arg2": np.array(rounds, "int32")}), expected)
+            assert_same_outputs(
+                model.run({"arg0": x, "arg1": y, "arg2": np.array(rounds, "int32")}), expected
+            )
         model.reset()
 
 
@@ -131,7 +149,13 @@ def test_every_dump_parses_and_gives_the_same_code(model, shared_smelt, mlir_opt
 def test_edited_cgen_text_is_compiled_or_refused(model, shared_smelt, tmp_path):
     job = shared_smelt.compile(model, tmp_path / "model.c")["job"]
     text = shared_smelt("ir", job, "--after", "last", "--full").stdout
-    kinds = [r"(?<=[ \[<x])-?\d+(?=[,\]x])", r'"cgen\.\w+"', r"%\w+", r"(?<=[<x])(f32|i32|i1)", r"\w+ = \[.*?\](?=[,}])"]
+    kinds = [
+        r"(?<=[ \[<x])-?\d+(?=[,\]x])",
+        r'"cgen\.\w+"',
+        r"%\w+",
+        r"(?<=[<x])(f32|i32|i1)",
+        r"\w+ = \[.*?\](?=[,}])",
+    ]
     random, statuses = np.random.default_rng(1), set()
     passes = "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"
     for attempt in range(200):
@@ -148,11 +172,15 @@ def int8_model():
     m = Module()
 
     def convert(op, x, scale, zero, gives):
-        return m.op(op, x, Constant(np.array(scale, "float32")), Constant(np.array(zero, "int8")), gives=gives)
+        return m.op(
+            op, x, Constant(np.array(scale, "float32")), Constant(np.array(zero, "int8")), gives=gives
+        )
 
     def layer(op, x, shape, scale, **options):
         weights = convert("dequantize", Constant(data(*shape, dtype="int8")), 0.01, 0, "float32")
-        y = m.op(op, convert("dequantize", x, 0.05, -3, "float32"), weights, Constant(data(shape[0])), **options)
+        y = m.op(
+            op, convert("dequantize", x, 0.05, -3, "float32"), weights, Constant(data(shape[0])), **options
+        )
         return convert("quantize", m.op("relu", y), scale, -3, "int8")
 
     x = layer("conv", data(1, 8, 8, 3, dtype="int8"), (8, 3, 3, 3), 0.25, padding="same")
@@ -168,7 +196,10 @@ def test_an_int8_model_runs_on_a_cortex_m(shared_smelt, tmp_path):
     source = m.write(tmp_path / "model.mlir")
     report = shared_smelt.compile(source, tmp_path / "model.c")
     expected = CModel(tmp_path / "model.c", report).run(m.inputs)["result0"]
-    assert np.abs(expected - interpret(shared_smelt, source, m.inputs, tmp_path)["result0"].astype(int)).max() <= 2
+    assert (
+        np.abs(expected - interpret(shared_smelt, source, m.inputs, tmp_path)["result0"].astype(int)).max()
+        <= 2
+    )
     assert len(np.unique(expected)) > 10
     (tmp_path / "main.c").write_text(f"""
         #include <stdio.h>
@@ -187,7 +218,16 @@ def test_an_int8_model_runs_on_a_cortex_m(shared_smelt, tmp_path):
             return status;
         }}""")
     target = ["-mcpu=cortex-m3", "-mthumb", "--specs=rdimon.specs", "-Wl,--section-start=.vectors=0"]
-    build("arm-none-eabi-gcc", "-std=c99", "-Os", *STRICT, *target, *tmp_path.glob("*.c"), "-o", tmp_path / "main")
+    build(
+        "arm-none-eabi-gcc",
+        "-std=c99",
+        "-Os",
+        *STRICT,
+        *target,
+        *tmp_path.glob("*.c"),
+        "-o",
+        tmp_path / "main",
+    )
     board = ["-M", "mps2-an385", "-nodefaults", "-nic", "none", "-display", "none", "-semihosting"]
     command = ["qemu-system-arm", *board, "-kernel", tmp_path / "main"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True, cwd=tmp_path)

@@ -39,7 +39,11 @@ class CModel:
     GUARD = 256
 
     def __init__(
-        self, source: Path, report: dict[str, Any], flags: Sequence[str] = ("-O2",), weights: Path | None = None
+        self,
+        source: Path,
+        report: dict[str, Any],
+        flags: Sequence[str] = ("-O2",),
+        weights: Path | None = None,
     ) -> None:
         self.prefix, self.signatures = source.stem, report["signatures"]
         # The loader would give a library that it has seen under the same name again.

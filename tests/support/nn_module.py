@@ -33,7 +33,9 @@ class Module:
         kind, element = tensor_type([array]), MLIR_NAMES[array.dtype.name]
         if isinstance(operand, Constant):
             name = f"%c{len(self.lines)}"
-            self.lines.append(f'{name} = "nn.constant"() {{value = {literal(array)} : {kind}}} : () -> {kind}')
+            self.lines.append(
+                f'{name} = "nn.constant"() {{value = {literal(array)} : {kind}}} : () -> {kind}'
+            )
         else:
             name = f"%arg{len(self.inputs)}"
             self.inputs[name[1:]] = array
