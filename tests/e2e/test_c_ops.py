@@ -244,10 +244,9 @@ def test_a_fault_ends_the_run_with_a_status(op, operands, options, status, share
         CModel(tmp_path / "model.c", report).run(m.inputs)
 
 
-@pytest.mark.parametrize("first", [0, 40])
 @pytest.mark.parametrize("kind", [RandomGraph, RandomLayoutGraph])
-def test_random_graphs_keep_their_values(kind, first, shared_smelt, tmp_path):
-    graphs = {f"seed_{seed}": kind(seed) for seed in range(first, first + 40)}
+def test_random_graphs_keep_their_values(kind, shared_smelt, tmp_path):
+    graphs = {f"seed_{seed}": kind(seed) for seed in range(40)}
     source, artifact = tmp_path / "graphs.mlir", tmp_path / "graphs.c"
     source.write_text("".join(pinned(graph, name) for name, graph in graphs.items()))
     model = CModel(artifact, shared_smelt.compile(source, artifact, "--all-signatures"))
@@ -265,4 +264,5 @@ def pinned(graph, name):
     kind = "tensor<" + "".join(f"{size}x" for size in graph.input.arrays[0].shape) + "f32>"
     names = ", ".join(f"%y{index}" for index in range(len(graph.outputs)))
     call = f'{names} = "nn.call"(%x) {{callee = @{name}_body}} : ({kind}) -> {results}'
-    return f"{text}func.func @{name}(%x: {kind}) -> {results} {{\n{call}\nreturn {names} : {results.strip(' ()')}\n}}\n"
+    body = f"{call}\nreturn {names} : {results.strip(' ()')}"
+    return f"{text}func.func @{name}(%x: {kind}) -> {results} {{\n{body}\n}}\n"

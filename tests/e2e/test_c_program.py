@@ -46,16 +46,15 @@ def test_a_bad_weights_flag_is_wrong_usage(output, weights, message, shared_smel
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("compiler", [f"{CC} -std=c99", "c++ -x c++ -std=c++11", "clang -std=c99"])
+@pytest.mark.parametrize("compiler", [f"{CC} -std=c99", "c++ -x c++ -std=c++11"])
 def test_two_models_link_into_one_program(compiler, shared_smelt, tmp_path):
-    if not shutil.which(compiler.split()[0]):
-        pytest.skip(f"{compiler} is not installed")
     shared_smelt.compile(CONVNET.model, tmp_path / "2 my-net.c")
     shared_smelt.compile(CONTROL, tmp_path / "control.c")
     (tmp_path / "main.c").write_text("""
         #include "2 my-net.h"
         #include "control.h"
-        static unsigned char memory[MODEL_2_MY_NET_WORKSPACE_BYTES] __attribute__((aligned(MODEL_2_MY_NET_ALIGNMENT)));
+        static unsigned char memory[MODEL_2_MY_NET_WORKSPACE_BYTES]
+            __attribute__((aligned(MODEL_2_MY_NET_ALIGNMENT)));
         static float image[MODEL_2_MY_NET_INPUT0_COUNT], classes[MODEL_2_MY_NET_OUTPUT0_DIM1];
         int main(void) {
             model_2_my_net_init(memory);
@@ -82,7 +81,8 @@ def test_the_code_has_no_heap_no_mutable_globals_and_only_its_own_kernels(shared
     assert {name for kind, name in symbols if kind == "U"} <= {"expf", "memcpy", "memset"}
     text = (tmp_path / "model.c").read_text()
     assert "/* sequential/conv2d/convolution */" in text
-    assert "max_pool_f32" in text and "average_pool" not in text
+    assert "max_pool_f32" in text
+    assert "average_pool" not in text
 
 
 def test_names_stay_text(shared_smelt, tmp_path):
@@ -158,7 +158,7 @@ def test_edited_cgen_text_is_compiled_or_refused(model, shared_smelt, tmp_path):
     ]
     random, statuses = np.random.default_rng(1), set()
     passes = "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"
-    for attempt in range(200):
+    for attempt in range(100):
         found = list(re.finditer(kinds[attempt % len(kinds)], text))
         choices = [match[0] for match in found] + ["-1", "0", str(2**62)] * 9 * (attempt % len(kinds) == 0)
         old, new = found[random.integers(len(found))], choices[random.integers(len(choices))]

@@ -40,7 +40,7 @@ static bool lower_empty(Builder *b, Op *op, Value **results)
 /* Control flow and state keep their form, and so their regions. */
 static bool lower_structure(Builder *b, Op *op, Value **results)
 {
-    static const CgenOp twins[NN_OP_COUNT] = {
+    static const CgenOp twins[NN_OP_COUNT + 1] = {
         [NN_IF] = CGEN_IF,         [NN_WHILE] = CGEN_WHILE, [NN_YIELD] = CGEN_YIELD,
         [NN_GLOBAL] = CGEN_GLOBAL, [NN_LOAD] = CGEN_LOAD,   [NN_STORE] = CGEN_STORE};
     Context *context = b->context;

@@ -60,7 +60,8 @@ static Element working_element(const Op *op)
 
 static bool change_element(Builder *b, Op *op)
 {
-    if (nn_code(op) == NN_OP_COUNT || only_moves[nn_code(op)] || !op->operand_count || !op->result_count)
+    NnOp code = nn_code(op);
+    if (code == NN_OP_COUNT || only_moves[code] || !op->operand_count || !op->result_count)
         return false;
     Element own = op->operands[0]->type->element, working = working_element(op);
     if (working == own)

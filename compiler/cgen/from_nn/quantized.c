@@ -22,7 +22,7 @@ typedef struct {
 static int64_t quantize_bound(const Result *result, double bound)
 {
     const ElementInfo *info = &element_info[result->type->element];
-    double steps = nearbyint((float)(bound / result->scale)) + (double)result->zero_point;
+    double steps = nearbyintf((float)(bound / result->scale)) + (double)result->zero_point;
     return (int64_t)fmin(fmax(steps, (double)info->lowest), (double)info->highest);
 }
 

@@ -105,7 +105,7 @@ static const char *window_name(Writer *w, Ints numbers)
         buffer_format(&text, "%s%s%" PRId64 "%s", i ? ", " : "", place ? "" : "{", numbers.items[i],
                       place == 2 ? "}" : "");
     }
-    void **name = map_slot(w->context->arena, &w->steps_by_text, text_of(text.data));
+    void **name = map_slot(w->context->arena, &w->steps_by_text, (Text){text.data, text.size});
     if (!*name) {
         *name = string_format(w->context->arena, "window%zu", w->steps_by_text.count);
         buffer_format(&w->steps, "static const Window %s = {%s};\n\n", (const char *)*name, text.data);
