@@ -40,14 +40,14 @@ static bool lower_empty(Builder *b, Op *op, Value **results)
 /* Control flow and state keep their form, and so their regions. */
 static bool lower_structure(Builder *b, Op *op, Value **results)
 {
-    static const CgenOp twins[NN_OP_COUNT + 1] = {
+    static const CgenOp twins[NN_OP_COUNT] = {
         [NN_IF] = CGEN_IF,         [NN_WHILE] = CGEN_WHILE, [NN_YIELD] = CGEN_YIELD,
         [NN_GLOBAL] = CGEN_GLOBAL, [NN_LOAD] = CGEN_LOAD,   [NN_STORE] = CGEN_STORE};
     Context *context = b->context;
     const Type **types = NEW_ARRAY(context->arena, const Type *, op->result_count);
     for (int i = 0; i < op->result_count; i++)
         types[i] = op->results[i]->type;
-    Op *twin = build_typed(b, &cgen_ops[twins[nn_code(op)]], op_operands(op), op->attributes, types,
+    Op *twin = build_typed(b, &cgen_ops[twins[op->info->code]], op_operands(op), op->attributes, types,
                            op->result_count);
     for (int i = 0; i < op->region_count; i++) {
         Block *from = op->regions[i], *to = twin->regions[i];
