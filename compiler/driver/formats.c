@@ -55,6 +55,7 @@ const Dialect *const all_dialects[] = {
 
     &tf_dialect,
     &tf_saved_model_dialect,
+    &tf_executor_dialect,
 
     &onnx_dialect,
 

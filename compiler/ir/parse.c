@@ -285,6 +285,11 @@ Op *parse_op_tail(OpParser *r, const OpInfo *info, ValueList operands, Attrs pro
     return op;
 }
 
+static Op *parse_arith_constant(OpParser *r)
+{
+    return parse_constant_op(r, find_op(r->p, r->p->next, "nn.constant"));
+}
+
 static Op *parse_call(OpParser *r)
 {
     Parser *p = r->p;
@@ -340,9 +345,10 @@ static const struct {
     const char *name;
     Op *(*parse)(OpParser *r);
 } custom_forms[] = {
-    {"module", parse_module_op}, {"builtin.module", parse_module_op}, {"func.func", parse_function},
-    {"return", parse_return},    {"func.return", parse_return},       {"call", parse_call},
-    {"func.call", parse_call},
+    {"module", parse_module_op},   {"builtin.module", parse_module_op},
+    {"func.func", parse_function}, {"return", parse_return},
+    {"func.return", parse_return}, {"call", parse_call},
+    {"func.call", parse_call},     {"arith.constant", parse_arith_constant},
 };
 
 static Op *parse_any_form(OpParser *r)

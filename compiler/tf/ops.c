@@ -1,6 +1,6 @@
 #include "compiler/tf/ops.h"
 
-#include "compiler/tf/tf.h"
+#include "compiler/tf/text/text.h"
 
 #define BATCH_NORM_OUTPUTS "y,batch_mean,batch_variance,reserve_space_1,reserve_space_2"
 #define SPARSE_OUTPUTS "output_indices,output_values,output_shape"
@@ -233,7 +233,7 @@ static const OpInfo *find_saved_model_op(Context *context, const char *name)
     return string_equal(name, TF_GLOBAL_TENSOR) ? &global_tensor : open_op_info(context, name, WRITES);
 }
 
-const Dialect tf_dialect = {.name = "tf", .find_op = find_tf_op};
+const Dialect tf_dialect = {.name = "tf", .find_op = find_tf_op, .adopt = tf_adopt_text};
 const Dialect tf_saved_model_dialect = {.name = "tf_saved_model", .find_op = find_saved_model_op};
 
 const Type *tf_unranked(Context *context, const Type *type)

@@ -11,7 +11,7 @@
 #define TF_BOUND_INPUT_ATTR "tf_saved_model.bound_input"
 #define TF_GLOBAL_TENSOR "tf_saved_model.global_tensor"
 
-extern const Dialect tf_dialect, tf_saved_model_dialect;
+extern const Dialect tf_dialect, tf_saved_model_dialect, tf_executor_dialect;
 
 bool tf_is_saved_model(const ModelSource *source); /* a folder */
 bool tf_is_saved_model_file(Text bytes);           /* without its folder, which does if it has no variables */

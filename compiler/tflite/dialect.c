@@ -1,5 +1,6 @@
 #include "compiler/tflite/dialect.h"
 
+#include "compiler/ir/op_parser.h"
 #include "compiler/tflite/options.h"
 #include "compiler/tflite/tflite.h"
 
@@ -232,7 +233,25 @@ static const OpInfo *find_op(Context *context, const char *name)
     return string_equal(name, tfl_no_value_info.name) ? &tfl_no_value_info : NULL;
 }
 
-const Dialect tfl_dialect = {.name = "tfl", .find_op = find_op};
+/* TensorFlow prints arithmetic as tfl.add(%a, %b) <{...}> : types, or with one type as tfl.add %a, %b {...} :
+ * type. */
+static Op *parse_op(OpParser *r, const OpInfo *info)
+{
+    Parser *p = r->p;
+    bool has_one_type = scan_peek(p) != '(';
+    ValueList operands = has_one_type ? parse_bare_uses(r) : parse_uses(r);
+    bool has_properties = scan_accept(p, "<");
+    Attrs attrs = scan_peek(p) == '{' ? parse_dictionary(p) : NO_ATTRS;
+    if (has_properties)
+        scan_expect(p, ">");
+    if (!has_one_type)
+        return parse_op_tail(r, info, operands, attrs, 0);
+    scan_expect(p, ":");
+    const Type *type = parse_type(p);
+    return op_create(p->context, info, "", (Values){operands.items, (int)operands.count}, attrs, &type, 1, 0);
+}
+
+const Dialect tfl_dialect = {.name = "tfl", .find_op = find_op, .parse_op = parse_op};
 
 const char *tflite_op_name(size_t index)
 {
