@@ -14,19 +14,36 @@ static Value *match_axis_reduction(const Value *value, NnOp code, int64_t *axis)
     return op->operands[0];
 }
 
+/* Steps from y - max(y) to y. */
+static Value *without_shift(Value *x, int64_t axis)
+{
+    Op *shift = nn_producer(x, NN_SUB);
+    int64_t max_axis = 0;
+    bool is_shifted = shift && match_axis_reduction(shift->operands[1], NN_REDUCE_MAX, &max_axis) == shift->operands[0];
+    return is_shifted && max_axis == axis ? shift->operands[0] : x;
+}
+
 static bool recognize_softmax(Builder *b, Op *op)
 {
     Op *power = nn_producer(op->operands[0], NN_EXP);
-    int64_t axis = 0, max_axis = 0;
+    int64_t axis = 0;
     if (!power || match_axis_reduction(op->operands[1], NN_REDUCE_SUM, &axis) != op->operands[0])
         return false;
-    Value *x = power->operands[0];
-    Op *shift = nn_producer(x, NN_SUB);
-    if (shift && match_axis_reduction(shift->operands[1], NN_REDUCE_MAX, &max_axis) == shift->operands[0] &&
-        max_axis == axis)
-        x = shift->operands[0];
+    Value *x = without_shift(power->operands[0], axis);
     return rewrite_replace(b, op,
                            nn_op(b, NN_SOFTMAX, VALUES(x), ATTRS({"axis", attr_int(b->context, axis)})));
+}
+
+/* x - log(sum(exp(x))), where x may have had its maximum taken off. */
+static bool recognize_log_softmax(Builder *b, Op *op)
+{
+    Op *logarithm = nn_producer(op->operands[1], NN_LOG);
+    int64_t axis = 0;
+    Value *powers = logarithm ? match_axis_reduction(logarithm->operands[0], NN_REDUCE_SUM, &axis) : NULL;
+    if (!powers || !nn_producer(powers, NN_EXP) || powers->producer->operands[0] != op->operands[0])
+        return false;
+    Value *x = without_shift(op->operands[0], axis);
+    return rewrite_replace(b, op, nn_op(b, NN_LOG_SOFTMAX, VALUES(x), ATTRS({"axis", attr_int(b->context, axis)})));
 }
 
 /* Steps from max(y, c) or min(y, c), for a positive c, to y. Gives c, or `otherwise` if it is no such op. */
@@ -113,6 +130,7 @@ static bool centre_before_scaling(Builder *b, Op *op)
 
 static const Pattern patterns[] = {
     {"softmax", ROOT(NN_DIV), recognize_softmax},
+    {"log-softmax", ROOT(NN_SUB), recognize_log_softmax},
     {"l2-normalize-by-div", ROOT(NN_DIV), recognize_l2_normalize},
     {"l2-normalize-by-mul", ROOT(NN_MUL), recognize_l2_normalize},
     {"squared-difference", ROOT(NN_SQUARE), recognize_squared_difference},

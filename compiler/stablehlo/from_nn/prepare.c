@@ -78,7 +78,11 @@ static bool expand_arg(Builder *b, Op *op)
 
 static bool expand_repeating_pad(Builder *b, Op *op)
 {
-    return op_choice(op, "mode") != PAD_CONSTANT && rewrite_replace(b, op, pad_by_gather(b, op));
+    if (op_choice(op, "mode") == PAD_CONSTANT)
+        return false;
+    Ints pads;
+    bool crops = nn_known_ints(b->context, op->operands[PAD_SIZES], &pads) && pad_sign.is_exceeded(b->context, op);
+    return rewrite_replace(b, op, crops ? pad_sign.avoid(b, op) : pad_by_gather(b, op));
 }
 
 /* A slice of known sizes whose place is known only at run time. */

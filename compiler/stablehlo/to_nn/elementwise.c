@@ -73,12 +73,30 @@ Value *hlo_leading_zeros(Builder *b, const Node *node)
     return nn_unary(b, NN_POPULATION_COUNT, nn_unary(b, NN_NOT, x));
 }
 
+static bool is_one(Context *context, Value *x)
+{
+    double number;
+    return value_rank(x) == 0 && nn_known_uniform(context, x, &number) && number == 1;
+}
+
+/* JAX writes the logistic function as 1 / (1 + exp(-x)). Gives x, or NULL. */
+static Value *match_logistic(Context *context, Value *dividend, const Value *divisor)
+{
+    const Op *sum = nn_producer(divisor, NN_ADD);
+    const Op *power = sum ? nn_producer(sum->operands[1], NN_EXP) : NULL;
+    const Op *negation = power ? nn_producer(power->operands[0], NN_NEG) : NULL;
+    return negation && is_one(context, dividend) && is_one(context, sum->operands[0]) ? negation->operands[0] : NULL;
+}
+
 /* In nn, dividing an integer by zero is an error. In XLA it gives all ones, and leaves the whole as the rest;
  * models count on that in the branch of a select that is not taken. */
 Value *hlo_divide(Builder *b, const Node *node)
 {
     Value *x = node->inputs[0], *y = node->inputs[1];
     NnOp code = (NnOp)node->variant;
+    Value *logit = code == NN_DIV ? match_logistic(b->context, x, y) : NULL;
+    if (logit)
+        return nn_unary(b, NN_SIGMOID, logit);
     Ints divisors;
     if (!type_is_integer(y->type) || (nn_known_ints(b->context, y, &divisors) && !ints_contain(divisors, 0)))
         return nn_binary(b, code, x, y);

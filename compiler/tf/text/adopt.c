@@ -83,7 +83,7 @@ static void restore_attributes(Context *context, Op *op)
         {"tf.Cast", "DstT"},          {"tf.Bitcast", "type"},        {"tf.Shape", "out_type"},
         {"tf.ShapeN", "out_type"},    {"tf.Size", "out_type"},       {"tf.ArgMax", "output_type"},
         {"tf.ArgMin", "output_type"}, {"tf.LowerBound", "out_type"}, {"tf.UpperBound", "out_type"},
-        {"tf.TopKV2", "index_type"},  {"tf.Unique", "out_idx"},      {"tf.ReadVariableOp", "dtype"},
+        {"tf.TopKV2", "index_type"}, {"tf.MaxPoolWithArgmax", "Targmax"}, {"tf.UniqueWithCounts", "out_idx"}, {"tf.TensorListElementShape", "shape_type"},  {"tf.Unique", "out_idx"},      {"tf.ReadVariableOp", "dtype"},
         {"tf.TensorListStack", "element_dtype"}, {"tf.TensorListGetItem", "element_dtype"},
     };
     const Type *last = op->result_count ? op->results[op->result_count - 1]->type : NULL;
