@@ -81,7 +81,8 @@ static bool expand_repeating_pad(Builder *b, Op *op)
     if (op_choice(op, "mode") == PAD_CONSTANT)
         return false;
     Ints pads;
-    bool crops = nn_known_ints(b->context, op->operands[PAD_SIZES], &pads) && pad_sign.is_exceeded(b->context, op);
+    bool crops =
+        nn_known_ints(b->context, op->operands[PAD_SIZES], &pads) && pad_sign.is_exceeded(b->context, op);
     return rewrite_replace(b, op, crops ? pad_sign.avoid(b, op) : pad_by_gather(b, op));
 }
 

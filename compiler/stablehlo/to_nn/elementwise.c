@@ -85,7 +85,8 @@ static Value *match_logistic(Context *context, Value *dividend, const Value *div
     const Op *sum = nn_producer(divisor, NN_ADD);
     const Op *power = sum ? nn_producer(sum->operands[1], NN_EXP) : NULL;
     const Op *negation = power ? nn_producer(power->operands[0], NN_NEG) : NULL;
-    return negation && is_one(context, dividend) && is_one(context, sum->operands[0]) ? negation->operands[0] : NULL;
+    return negation && is_one(context, dividend) && is_one(context, sum->operands[0]) ? negation->operands[0]
+                                                                                      : NULL;
 }
 
 /* In nn, dividing an integer by zero is an error. In XLA it gives all ones, and leaves the whole as the rest;
