@@ -1,4 +1,4 @@
-"""nn ops at their edges: XLA must give what the interpreter gives, and so must the text once it is read back."""
+"""nn ops at their edges: XLA must agree with the interpreter, and so must the text once it is read back."""
 
 import re
 

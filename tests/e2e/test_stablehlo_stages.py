@@ -56,8 +56,10 @@ module attributes {tf.versions = {producer = 2129 : i32}, tf_saved_model.semanti
     "tf.AssignVariableOp"(%h, %c) : (HELD, VECTOR) -> ()
     return
   }
-  func.func @powers(%x: VECTOR {tf_saved_model.index_path = ["x"]}, %n: tensor<i32> {tf_saved_model.index_path = ["n"]})
-      -> (tensor<*xi32> {tf_saved_model.index_path = ["y"]}) attributes {tf_saved_model.exported_names = ["grow"]} {
+  func.func @powers(%x: VECTOR {tf_saved_model.index_path = ["x"]},
+                    %n: tensor<i32> {tf_saved_model.index_path = ["n"]})
+      -> (tensor<*xi32> {tf_saved_model.index_path = ["y"]})
+      attributes {tf_saved_model.exported_names = ["grow"]} {
     %h = "tf.VarHandleOp"() <{container = "", shared_name = "w"}> : () -> HELD
     %plain = "tf.Cast"(%h) <{Truncate = false}> : (HELD) -> HANDLE
     %w = "tf.StatefulPartitionedCall"(%plain) <{f = @read}> : (HANDLE) -> VECTOR
