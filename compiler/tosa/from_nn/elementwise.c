@@ -32,10 +32,10 @@ static bool lower_swapped(Builder *b, Op *op, Value **results)
 
 static bool lower_bits(Builder *b, Op *op, Value **results)
 {
-    static const TosaOp logical[NN_OP_COUNT] = {[NN_NOT] = TOSA_LOGICAL_NOT,
-                                                [NN_AND] = TOSA_LOGICAL_AND,
-                                                [NN_OR] = TOSA_LOGICAL_OR,
-                                                [NN_XOR] = TOSA_LOGICAL_XOR};
+    static const TosaOp logical[NN_OP_COUNT + 1] = {[NN_NOT] = TOSA_LOGICAL_NOT,
+                                                    [NN_AND] = TOSA_LOGICAL_AND,
+                                                    [NN_OR] = TOSA_LOGICAL_OR,
+                                                    [NN_XOR] = TOSA_LOGICAL_XOR};
     if (op->results[0]->type->element != ELEMENT_BOOL)
         return lower_plain(b, op, results);
     return emit_like(b, op, (int)logical[nn_code(op)], op_operands(op), NO_ATTRS, results);

@@ -49,7 +49,7 @@ static bool fits_int32(Context *context, Value *x)
 /* Whether the op only compares, picks or moves values that fit. */
 static bool stays_within_int32(Context *context, const Op *op, const Kernel *kernel)
 {
-    static const bool compares[NN_OP_COUNT] = {
+    static const bool compares[NN_OP_COUNT + 1] = {
         [NN_EQUAL] = true,      [NN_NOT_EQUAL] = true,     [NN_LESS] = true,    [NN_LESS_EQUAL] = true,
         [NN_GREATER] = true,    [NN_GREATER_EQUAL] = true, [NN_MAX] = true,     [NN_MIN] = true,
         [NN_REDUCE_MAX] = true, [NN_REDUCE_MIN] = true,    [NN_ARG_MAX] = true, [NN_ARG_MIN] = true,
