@@ -27,8 +27,8 @@ def check_case(smelt: Smelt, case: Case, mlir_opt: Path) -> int:
     """Returns the artifact's op count."""
     artifact = smelt.folder / "model.tflite"
     job = smelt.compile(case.model, artifact, *case.flags)["job"]
-    assert_dumps_parse(smelt, job, mlir_opt)
-    assert_full_dumps_recompile(smelt, job, artifact)
+    assert_dumps_parse(smelt, job, mlir_opt, changed_only=True)
+    assert_full_dumps_recompile(smelt, job, artifact, changed_only=True)
     return count_ops(artifact)
 
 
@@ -38,7 +38,9 @@ def main(corpus: Path, patterns: list[str]) -> int:
     ours: dict[str, int] = {}
     faults = []
     with isolated_smelt() as smelt:
-        for folder in (folder for pattern in patterns for folder in sorted(corpus.glob(pattern))):
+        for folder in sorted(
+            path.parent for pattern in patterns for path in corpus.glob(f"{pattern}/case.json")
+        ):
             try:
                 ours[folder.name] = check_case(smelt, Case(folder), mlir_opt)
                 print(f"{folder.name}: {ours[folder.name]} ops; TensorFlow {theirs.get(folder.name, '-')}")

@@ -11,7 +11,7 @@ BATCH = {0: "batch"}
 BATCH_AND_LENGTH = {0: "batch", 1: "length"}
 
 
-class Fields(torch.nn.Module):
+class Fields(torch.nn.Module):  # type: ignore[misc]
     """A model of the transformers library, with plain tensors going in and coming out."""
 
     def __init__(self, model: Any, inputs: list[str], outputs: list[str]) -> None:

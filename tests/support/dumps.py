@@ -6,16 +6,17 @@ from pathlib import Path
 from tests.support.cli import Smelt
 
 
-def pass_indices(smelt: Smelt, job: str) -> list[int]:
-    indices = [row["index"] for row in smelt.json("trace", job)["passes"]]
+def pass_indices(smelt: Smelt, job: str, changed_only: bool) -> list[int]:
+    rows = smelt.json("trace", job)["passes"]
+    indices = [row["index"] for row in rows if row["changed"] or not changed_only]
     assert len(indices) > 1, f"job {job} ran no pass"
     return indices
 
 
-def assert_dumps_parse(smelt: Smelt, job: str, mlir_opt: Path) -> None:
+def assert_dumps_parse(smelt: Smelt, job: str, mlir_opt: Path, changed_only: bool = False) -> None:
     labels = {
         smelt("ir", job, "--after", index, *flags).stdout: f"dump {index} {flags}"
-        for index in pass_indices(smelt, job)
+        for index in pass_indices(smelt, job, changed_only)
         for flags in ([], ["--full"])
     }
     for text, label in labels.items():
@@ -25,9 +26,11 @@ def assert_dumps_parse(smelt: Smelt, job: str, mlir_opt: Path) -> None:
         assert done.returncode == 0, f"mlir-opt rejects {label}:\n{done.stderr[:2000]}"
 
 
-def assert_full_dumps_recompile(smelt: Smelt, job: str, artifact: Path, *flags: str) -> None:
+def assert_full_dumps_recompile(
+    smelt: Smelt, job: str, artifact: Path, *flags: str, changed_only: bool = False
+) -> None:
     dump, again = artifact.with_name("dump.mlir"), artifact.with_stem("again")
-    for index in pass_indices(smelt, job):
+    for index in pass_indices(smelt, job, changed_only):
         dump.write_text(smelt("ir", job, "--after", index, "--full").stdout)
         smelt("compile", dump, "-o", again, *flags)
         same = again.read_bytes() == artifact.read_bytes()
