@@ -136,11 +136,22 @@ Value *emit_padding(Builder *b, Op *op, int code)
     Shape low = {0}, high = {0}, interior = {.rank = pads.count / 2};
     for (int i = 0; i < pads.count; i++)
         shape_append(i % 2 ? &high : &low, pads.items[i]);
-    return hlo_emit(b, (HloOp)code, VALUES(op->operands[0], op->operands[2]),
-                    ATTRS({"edge_padding_low", hlo_list(context, ints_of_shape(&low))},
-                          {"edge_padding_high", hlo_list(context, ints_of_shape(&high))},
-                          {"interior_padding", hlo_list(context, ints_of_shape(&interior))}),
-                    op->results[0]->type);
+    /* XLA 0.10 on the CPU can give wrong values where it fuses a pad of floats with the sums and convolutions
+     * around it. It does not fuse across a slice, so the pad gets one cell more, which is cut off again. */
+    Shape shape = op->results[0]->type->shape;
+    int axis = shape.rank - 1;
+    while (axis >= 0 && low.dims[axis] <= 0 && high.dims[axis] <= 0)
+        axis--;
+    if (axis >= 0 && type_is_float(op->results[0]->type)) {
+        high.dims[axis]++;
+        shape.dims[axis]++;
+    }
+    Value *padded = hlo_emit(b, (HloOp)code, VALUES(op->operands[0], op->operands[2]),
+                             ATTRS({"edge_padding_low", hlo_list(context, ints_of_shape(&low))},
+                                   {"edge_padding_high", hlo_list(context, ints_of_shape(&high))},
+                                   {"interior_padding", hlo_list(context, ints_of_shape(&interior))}),
+                             type_with_shape(context, op->results[0]->type, shape));
+    return hlo_emit_corner(b, padded, op->results[0]->type->shape);
 }
 
 Value *emit_sequence(Builder *b, Op *op, int code)
