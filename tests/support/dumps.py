@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.support.cli import Smelt
 
 
-def pass_indices(smelt: Smelt, job: str, changed_only: bool) -> list[int]:
+def pass_indices(smelt: Smelt, job: str, changed_only: bool = False) -> list[int]:
     rows = smelt.json("trace", job)["passes"]
     indices = [row["index"] for row in rows if row["changed"] or not changed_only]
     assert len(indices) > 1, f"job {job} ran no pass"
