@@ -264,7 +264,20 @@ static bool absorb_broadcast(Builder *b, Op *op)
     return false;
 }
 
+/* min(max(x, c), c) is c. Keras bounds the length of a bincount so, which then is known. */
+static bool fold_closed_bounds(Builder *b, Op *op)
+{
+    Op *raised = nn_producer(op->operands[0], NN_MAX);
+    const Type *type = op->results[0]->type;
+    const Constant *bound = value_constant(op->operands[1]);
+    if (!raised || !bound || !type_is_integer(type) || bound->type != type || bound->is_elided ||
+        type_count(type) != 1 || value_constant(raised->operands[1]) != bound)
+        return false;
+    return rewrite_replace(b, op, op->operands[1]);
+}
+
 static const Pattern patterns[] = {
+    {"closed-bounds", ROOT(NN_MIN), fold_closed_bounds},
     {"constant-to-the-right", NULL, constant_to_the_right},
     {"absorb-broadcast", NULL, absorb_broadcast},
     {"add-zero", ROOT(NN_ADD), drop_zero},
