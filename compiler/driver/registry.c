@@ -101,7 +101,8 @@ const NamedPipeline named_pipelines[] = {
      "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
 
     {"nn-to-stablehlo-pipeline", "Turn nn into StableHLO",
-     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, stablehlo-prepare, constant-fold, infer-shapes, "
+     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, unroll-loops, infer-shapes, "
+     "stablehlo-prepare, constant-fold, infer-shapes, "
      "stablehlo-prepare, cse), nn-to-stablehlo, func.func(cse)"},
 
     {"xla-legalize-tf", "Turn a TensorFlow model, imported or part of the way, into StableHLO",
