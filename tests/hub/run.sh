@@ -8,4 +8,4 @@ source deploy/setup.sh
 install_packages build test
 VENV=torch use_python tests/hub/requirements.txt
 build "${SMELT_BUILD_DIR:-build}"
-python -m pytest tests/hub/check_models.py "$@"
+HF_HUB_DISABLE_TELEMETRY=1 ORT_DISABLE_TELEMETRY=1 python -m pytest tests/hub/check_models.py "$@"
