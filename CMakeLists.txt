@@ -20,7 +20,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${SMELT_WERROR}>:-Werror>)
 # Table rows leave their last columns out. GCC takes that for meant where the row has a designator; Clang does not.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers>)
 if(SMELT_SANITIZE)
-  add_compile_options(-fsanitize=${SMELT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_compile_options(-fsanitize=${SMELT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
   add_link_options(-fsanitize=${SMELT_SANITIZE})
 endif()
 

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,17 @@ from tests.support.daemon import Daemon
 from tests.support.paths import FAKE_SMELTD, OLDEST_MLIR, SMELTD, find_mlir_opt
 
 SAMPLED_ONE_IN = 8
+LONG_TABLE = 24
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """Keeps a fixed sample of the parameters of the tests that are marked `sampled`."""
+    """Keeps a fixed sample of the parameters of the tests that are marked `sampled`, or of all long tables."""
     if os.environ.get("SMELT_ALL_CASES"):
         return
     tables = [item for item in items if item.get_closest_marker("sampled") and "[" in item.name]
+    if os.environ.get("SMELT_FEW_CASES"):
+        rows = Counter(item.nodeid.partition("[")[0] for item in items)
+        tables += [item for item in items if rows[item.nodeid.partition("[")[0]] > LONG_TABLE]
     left_out = {item for item in tables if zlib.crc32(item.name.encode()) % SAMPLED_ONE_IN}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
