@@ -18,7 +18,7 @@ LONG_TABLE = 24
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """Keeps a fixed sample of the parameters of the tests that are marked `sampled`, or of all long tables."""
+    """Keeps a fixed sample of the cases of the tests that are marked `sampled`, or of all long tables."""
     if os.environ.get("SMELT_ALL_CASES"):
         return
     tables = [item for item in items if item.get_closest_marker("sampled") and "[" in item.name]

@@ -111,7 +111,8 @@ static void parse_element(Parser *p, Place place, Pipeline *pipeline)
     else
         parse_named(p, name, pipeline);
 
-    for (size_t i = first; i < pipeline->count && place == IN_FUNCTION && !pipeline_fits_any_anchor(name); i++)
+    for (size_t i = first; i < pipeline->count && place == IN_FUNCTION && !pipeline_fits_any_anchor(name);
+         i++)
         if (pipeline->items[i].pass->anchor == ANCHOR_MODULE)
             scan_error(p, name.data,
                        "'%s' is a module pass, and cannot run inside 'func.func(...)'; move '%.*s' out of it",

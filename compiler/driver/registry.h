@@ -12,5 +12,6 @@ extern const size_t pass_count;
 extern const NamedPipeline named_pipelines[];
 extern const size_t named_pipeline_count;
 
-/* Whether a pipeline of module passes may stand in func.func(...), because users know it as a function pass. */
+/* Whether a pipeline of module passes may stand in func.func(...), because users know it as a function pass.
+ */
 bool pipeline_fits_any_anchor(Text name);

@@ -18,7 +18,7 @@ Text parse_value_name(Parser *p);
 void parse_use(OpParser *r, ValueList *list);
 ValueList parse_uses(OpParser *r);      /* (%a, %b) */
 ValueList parse_bare_uses(OpParser *r); /* %a, %b; a comma before anything else is taken too */
-TypeList parse_types(Parser *p);      /* one, or a list in brackets */
+TypeList parse_types(Parser *p);        /* one, or a list in brackets */
 TypeList parse_bare_types(Parser *p);
 void match_types(Parser *p, const char *place, Values values, TypeList types);
 void parse_region(OpParser *r, Block *block);

@@ -71,7 +71,8 @@ const char *parse_location(Parser *p)
 void find_location_aliases(Parser *p)
 {
     const char *start = p->next;
-    for (const char *line = start; line && line < p->end; line = memchr(line, '\n', (size_t)(p->end - line))) {
+    for (const char *line = start; line && line < p->end;
+         line = memchr(line, '\n', (size_t)(p->end - line))) {
         while (line < p->end && ascii_is_space(*line))
             line++;
         if (line == p->end || *line != '#')

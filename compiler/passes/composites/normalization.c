@@ -19,7 +19,8 @@ static Value *without_shift(Value *x, int64_t axis)
 {
     Op *shift = nn_producer(x, NN_SUB);
     int64_t max_axis = 0;
-    bool is_shifted = shift && match_axis_reduction(shift->operands[1], NN_REDUCE_MAX, &max_axis) == shift->operands[0];
+    bool is_shifted =
+        shift && match_axis_reduction(shift->operands[1], NN_REDUCE_MAX, &max_axis) == shift->operands[0];
     return is_shifted && max_axis == axis ? shift->operands[0] : x;
 }
 
@@ -43,7 +44,8 @@ static bool recognize_log_softmax(Builder *b, Op *op)
     if (!powers || !nn_producer(powers, NN_EXP) || powers->producer->operands[0] != op->operands[0])
         return false;
     Value *x = without_shift(op->operands[0], axis);
-    return rewrite_replace(b, op, nn_op(b, NN_LOG_SOFTMAX, VALUES(x), ATTRS({"axis", attr_int(b->context, axis)})));
+    return rewrite_replace(b, op,
+                           nn_op(b, NN_LOG_SOFTMAX, VALUES(x), ATTRS({"axis", attr_int(b->context, axis)})));
 }
 
 /* Steps from max(y, c) or min(y, c), for a positive c, to y. Gives c, or `otherwise` if it is no such op. */

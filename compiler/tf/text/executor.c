@@ -1,5 +1,5 @@
-/* tf_executor wraps each node in an island, and those in a graph. They are printed in an order that keeps their
- * control edges, and here order is all that counts, so the wrapping can go. */
+/* tf_executor wraps each node in an island, and those in a graph. They are printed in an order that keeps
+ * their control edges, and here order is all that counts, so the wrapping can go. */
 #include "compiler/ir/op_parser.h"
 #include "compiler/tf/text/text.h"
 
@@ -7,7 +7,11 @@
 
 static const OpInfo executor_ops[] = {
     {.name = "tf_executor.graph", .result_count = ANY_COUNT, .region_count = 1, .any_attributes = true},
-    {.name = "tf_executor.island", .max_operands = ANY_COUNT, .result_count = ANY_COUNT, .region_count = 1, .any_attributes = true},
+    {.name = "tf_executor.island",
+     .max_operands = ANY_COUNT,
+     .result_count = ANY_COUNT,
+     .region_count = 1,
+     .any_attributes = true},
     {.name = "tf_executor.fetch", .traits = TERMINATOR, .max_operands = ANY_COUNT, .any_attributes = true},
     {.name = "tf_executor.yield", .traits = TERMINATOR, .max_operands = ANY_COUNT, .any_attributes = true},
 };
@@ -19,7 +23,8 @@ static const OpInfo *find_op(Context *context, const char *name)
     for (size_t i = 0; i < COUNT_OF(executor_ops); i++)
         if (string_equal(name, executor_ops[i].name))
             return &executor_ops[i];
-    report_error(context->diagnostics, NULL, "'%s' is not supported in text; compile the SavedModel or GraphDef itself", name);
+    report_error(context->diagnostics, NULL,
+                 "'%s' is not supported in text; compile the SavedModel or GraphDef itself", name);
     return NULL;
 }
 
@@ -58,8 +63,9 @@ static Op *parse_op(OpParser *r, const OpInfo *info)
             PUSH(p->context->arena, types, body->last->operands[i]->type);
     if (info == &executor_ops[ISLAND])
         PUSH(p->context->arena, types, type_other(p->context, CONTROL));
-    Op *op = op_create(p->context, info, "", (Values){controls.items, (int)controls.count},
-                       scan_peek(p) == '{' ? parse_dictionary(p) : NO_ATTRS, types.items, (int)types.count, 1);
+    Op *op =
+        op_create(p->context, info, "", (Values){controls.items, (int)controls.count},
+                  scan_peek(p) == '{' ? parse_dictionary(p) : NO_ATTRS, types.items, (int)types.count, 1);
     op->regions[0] = body;
     body->parent = op;
     return op;
@@ -84,7 +90,8 @@ static void unwrap(Context *context, Op *wrapper)
         fits = !result->uses;
     }
     if (!fits) {
-        op_error(context, wrapper, "must end by giving its results, and only tf_executor's ops may wait for it");
+        op_error(context, wrapper,
+                 "must end by giving its results, and only tf_executor's ops may wait for it");
         return;
     }
     while (body->first != end) {

@@ -9,7 +9,8 @@ static bool end_with_return(Context *context, Op *op, int region, int count)
         return op_error(context, op, "must end region %d with a tf.Yield of %d values", region, count);
     for (int i = count; i < end->operand_count; i++)
         if (i - count >= end->block->argument_count || end->operands[i] != end->block->arguments[i - count])
-            return op_error(context, op, "changes its carried values in its condition, which is not supported");
+            return op_error(context, op,
+                            "changes its carried values in its condition, which is not supported");
     Builder b = builder_before(context, end);
     build_return(&b, (Values){end->operands, count});
     op_erase(context, end);
@@ -34,11 +35,13 @@ static void outline(Context *context, Op *module, Op *op, const char *kind)
             function_return_last_arguments(context, function, captures.count);
     }
     Attrs attrs = is_case ? ATTRS({"branches", attr_array(context, names, op->region_count)})
-                          : ATTRS({is_loop ? "cond" : "then_branch", names[0]}, {is_loop ? "body" : "else_branch", names[1]});
+                          : ATTRS({is_loop ? "cond" : "then_branch", names[0]},
+                                  {is_loop ? "body" : "else_branch", names[1]});
     Values results = values_join(context, op_results(op), is_loop ? captures : NO_VALUES);
     Builder b = builder_before(context, op);
     const OpInfo *info = op_info_find(context, string_format(context->arena, "tf.%s", kind));
-    Op *functional = build_typed(&b, info, values_join(context, op_operands(op), captures), attrs, values_types(context, results), results.count);
+    Op *functional = build_typed(&b, info, values_join(context, op_operands(op), captures), attrs,
+                                 values_types(context, results), results.count);
     replace_op(&b, op, functional->results);
 }
 
