@@ -1,7 +1,6 @@
 """Compiles every row of tables/ and compares LiteRT's outputs with TensorFlow's."""
 
 import fcntl
-import multiprocessing
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -9,11 +8,11 @@ from importlib.util import find_spec
 import pytest
 
 from tests.support.cases import Case
+from tests.support.isolation import find_fault
 from tests.support.paths import ROOT
 from tests.tensorflow.table import CASES, read_rows
 
 ROWS = read_rows()
-TIMEOUT_SECONDS = 60
 # Rows beyond smelt's limits, and the op that the refusal must name.
 REFUSED = {
     "math_complex_abs": "tf.ComplexAbs",
@@ -37,31 +36,6 @@ def _generate_selected_rows(request):
         missing = [row.name for row in selected if not row.is_generated()]
         if missing:
             subprocess.run([sys.executable, "-m", "tests.tensorflow.generate", *missing], cwd=ROOT)
-
-
-def check_and_report(case, artifact, pipe):
-    try:
-        case.check(artifact)
-    except Exception as error:
-        pipe.send(" ".join(str(error).split())[:2000] or repr(error))
-    else:
-        pipe.send(None)
-
-
-def find_fault(case, artifact):
-    """LiteRT aborts on some bad artifacts, which should fail one row and not end the run."""
-    context = multiprocessing.get_context("fork")
-    reader, writer = context.Pipe(duplex=False)
-    child = context.Process(target=check_and_report, args=(case, artifact, writer))
-    child.start()
-    writer.close()
-    try:
-        return reader.recv() if reader.poll(TIMEOUT_SECONDS) else "LiteRT hangs on the artifact"
-    except EOFError:
-        return "LiteRT crashes on the artifact"
-    finally:
-        child.kill()
-        child.join()
 
 
 @pytest.mark.parametrize("row", ROWS, ids=[row.name for row in ROWS])
