@@ -104,8 +104,10 @@ static bool has_line(const char *text, const char *line, size_t size)
     return false;
 }
 
-/* Quotes the first few lines of `text` that `other` lacks, each up to one of `stops`. */
-static void quote_extra_lines(HeapBuffer *out, const char *text, const char *other, const char *stops)
+/* Quotes the first few lines of `text` that `other` lacks, each up to one of `stops`, after `lead`.
+ * Says whether there were any. */
+static bool quote_extra_lines(HeapBuffer *out, const char *lead, const char *text, const char *other,
+                              const char *stops)
 {
     enum { SEARCHED_LINES = 200 };
     int shown = 0;
@@ -113,11 +115,12 @@ static void quote_extra_lines(HeapBuffer *out, const char *text, const char *oth
         if (has_line(other, text, strcspn(text, "\n")))
             continue;
         size_t size = strcspn(text, stops);
-        heap_printf(out, "%s'%.*s%s'", shown++ ? ", " : "", size > SHOWN_TEXT ? SHOWN_TEXT : (int)size, text,
-                    size > SHOWN_TEXT ? "..." : "");
+        heap_printf(out, "%s'%.*s%s'", shown++ ? ", " : lead, size > SHOWN_TEXT ? SHOWN_TEXT : (int)size,
+                    text, size > SHOWN_TEXT ? "..." : "");
     }
     if (!shown)
         heap_printf(out, "none");
+    return shown > 0;
 }
 
 static void describe_difference(HeapBuffer *out, KeyPart part, const char *before, const char *now)
@@ -129,9 +132,9 @@ static void describe_difference(HeapBuffer *out, KeyPart part, const char *befor
     }
     const char *stops = part == KEY_ATTACHMENTS ? " \n" : "\n";
     heap_printf(out, " (was ");
-    quote_extra_lines(out, before, now, stops);
-    heap_printf(out, ", now %s", part == KEY_ATTACHMENTS && *before && *now ? "another " : "");
-    quote_extra_lines(out, now, before, stops);
+    bool had_extra = quote_extra_lines(out, "", before, now, stops);
+    heap_printf(out, ", now ");
+    quote_extra_lines(out, part == KEY_ATTACHMENTS && had_extra ? "another " : "", now, before, stops);
     heap_printf(out, ")");
 }
 
