@@ -3,6 +3,7 @@
 #include "compiler/cgen/cgen.h"
 #include "compiler/cgen/from_nn/lower.h"
 #include "compiler/nn/idioms.h"
+#include "compiler/nn/pad.h"
 
 /* Beyond this many terms, a sum in f32 would lose too much. */
 enum { MAX_FLOAT_TERMS = 1 << 16 };
@@ -76,23 +77,6 @@ static bool change_element(Builder *b, Op *op)
     for (int i = 0; i < op->result_count; i++)
         values[i] = nn_cast(b, wide->results[i], op->results[i]->type->element);
     return rewrite_replace_all(b, op, (Values){values, op->result_count});
-}
-
-/* The real cell that any cell of a padded axis shows. */
-static int64_t padded_cell(PadMode mode, int64_t cell, int64_t size)
-{
-    if (cell >= 0 && cell < size)
-        return cell;
-    switch (mode) {
-    case PAD_REFLECT:
-        return cell < 0 ? -cell : 2 * size - 2 - cell;
-    case PAD_SYMMETRIC:
-        return cell < 0 ? -cell - 1 : 2 * size - 1 - cell;
-    case PAD_EDGE:
-        return cell < 0 ? 0 : size - 1;
-    default:
-        return (cell % size + size) % size;
-    }
 }
 
 /* A negative pad crops before anything is repeated. */

@@ -1,5 +1,6 @@
 /* Ops that only move elements. Nearly all are a copy between two strided views. */
 #include "compiler/nn/evaluate/walk.h"
+#include "compiler/nn/pad.h"
 #include "compiler/nn/slice.h"
 
 typedef struct {
@@ -153,21 +154,6 @@ void evaluate_reverse(Evaluation *evaluation)
     fill_output(evaluation, &from);
 }
 
-/* The real cell that a cell before 0 or from `size` on repeats. */
-static int64_t repeated_cell(PadMode mode, int64_t cell, int64_t size)
-{
-    switch (mode) {
-    case PAD_REFLECT:
-        return cell < 0 ? -cell : 2 * size - 2 - cell;
-    case PAD_SYMMETRIC:
-        return cell < 0 ? -cell - 1 : 2 * size - 1 - cell;
-    case PAD_EDGE:
-        return cell < 0 ? 0 : size - 1;
-    default:
-        return (cell % size + size) % size;
-    }
-}
-
 /* Copies whole planes of the output. Their corners come right when the later axes have their turn. */
 static void repeat_planes(Evaluation *evaluation, PadMode mode, int axis, int64_t before, int64_t size)
 {
@@ -180,7 +166,7 @@ static void repeat_planes(Evaluation *evaluation, PadMode mode, int axis, int64_
             continue;
         View to = whole, from = whole;
         view_narrow(&to, axis, before + cell, 1);
-        view_narrow(&from, axis, before + repeated_cell(mode, cell, size), 1);
+        view_narrow(&from, axis, before + padded_cell(mode, cell, size), 1);
         copy_view(evaluation->context, &to, &from, &plane);
     }
 }
