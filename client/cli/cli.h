@@ -37,7 +37,7 @@ typedef enum {
     FLAG_COUNT
 } FlagId;
 
-typedef uint64_t FlagSet;
+typedef unsigned __int128 FlagSet;
 #define FLAG_BIT(name) ((FlagSet)1 << FLAG_##name)
 
 typedef enum {

@@ -2,9 +2,9 @@
 
 #include "compiler/driver/interface.h"
 #include "compiler/driver/job.h"
+#include "compiler/driver/pipeline_edits.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verify.h"
-#include "compiler/passes/passes.h"
 
 /* A full dump says in these module attributes what its job still had to do. */
 #define TARGET_ATTR "smelt.target"
@@ -57,25 +57,6 @@ static void append_missing_conversions(Job *job)
         append_pipeline(job, target->pipeline);
 }
 
-/* Between two runs of the layout pass: the first shows which ports are channels-first, and the second cancels
- * the transposes that the change leaves. */
-static void insert_io_layout(Job *job)
-{
-    Pipeline old = job->pipeline;
-    bool is_inserted = false;
-    job->pipeline = (Pipeline){0};
-    for (size_t i = 0; i < old.count; i++) {
-        PUSH(&job->arena, job->pipeline, old.items[i]);
-        if (old.items[i].pass == &propagate_layout_pass && !is_inserted) {
-            append_pipeline(job, "convert-io-to-nhwc, propagate-layout");
-            is_inserted = true;
-        }
-    }
-    if (!is_inserted)
-        report_failure(job->context.diagnostics, FAILURE_OPTION, NULL,
-                       "--io-layout needs 'propagate-layout' in the pipeline");
-}
-
 static void choose_pipeline(Job *job)
 {
     Context *context = &job->context;
@@ -92,8 +73,7 @@ static void choose_pipeline(Job *job)
         append_pipeline(job, "nn-optimize");
         append_pipeline(job, target->pipeline);
     }
-    if (job->options.channels_last_io)
-        insert_io_layout(job);
+    edit_pipeline(job);
     op_set_attr(context, module, PIPELINE_ATTR, NULL);
     op_set_attr(context, module, TARGET_ATTR, NULL);
 }
@@ -125,8 +105,9 @@ static void import(Job *job)
 void run_step(Context *context, Op *module, const Step *step)
 {
     const Pass *pass = step->pass;
-    PassContext pass_context = {.context = context};
+    PassContext pass_context = {.context = context, .pass = pass};
     memcpy(pass_context.options, step->options, sizeof step->options);
+    memcpy((void *)pass_context.texts, (const void *)step->texts, sizeof step->texts);
     Op *anchor = pass->anchor == ANCHOR_MODULE ? module : function_at_or_after(op_body(module)->first);
     while (anchor && keep_going(context)) {
         if (pass->run)

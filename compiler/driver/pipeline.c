@@ -17,6 +17,18 @@ static Text parse_word(Parser *p)
     return (Text){start, (size_t)(p->next - start)};
 }
 
+static const char *parse_text(Parser *p)
+{
+    bool is_quoted = scan_peek(p) == '"';
+    const char *start = p->next;
+    Text text = is_quoted ? scan_string(p) : parse_word(p);
+    if (!is_quoted && !text.size)
+        scan_error(p, start, "expected a word, or text in double quotes");
+    else if (memchr(text.data, 0, text.size))
+        scan_error(p, start, "this text holds a zero byte");
+    return text_to_string(p->context->arena, text);
+}
+
 static void parse_option(Parser *p, Step *step)
 {
     const PassOption *options = step->pass->options;
@@ -27,6 +39,10 @@ static void parse_option(Parser *p, Step *step)
         if (!text_is(name, options[i].name))
             continue;
         scan_expect(p, "=");
+        if (options[i].is_text) {
+            step->texts[i] = parse_text(p);
+            return;
+        }
         Text value = parse_word(p);
         int64_t *number = &step->options[i];
         if (!text_to_integer(value, number) || *number < options[i].lowest || *number > options[i].highest)
@@ -41,11 +57,19 @@ static void parse_option(Parser *p, Step *step)
         scan_error(p, name.data, "expected an option's name or '}'");
 }
 
-static void parse_step(Parser *p, const Pass *pass, Pipeline *pipeline)
+Step step_of(const Pass *pass)
 {
     Step step = {.pass = pass};
-    for (int i = 0; pass->options && pass->options[i].name; i++)
+    for (int i = 0; pass->options && pass->options[i].name; i++) {
         step.options[i] = pass->options[i].otherwise;
+        step.texts[i] = "";
+    }
+    return step;
+}
+
+static void parse_step(Parser *p, const Pass *pass, Pipeline *pipeline)
+{
+    Step step = step_of(pass);
     if (scan_accept(p, "{")) {
         while (!scan_accept(p, "}") && !failed(p->context)) {
             parse_option(p, &step);
@@ -142,11 +166,14 @@ static void print_step(Buffer *out, const Step *step)
     bool is_open = false;
     buffer_append_string(out, step->pass->name);
     for (int i = 0; options && options[i].name; i++) {
-        if (step->options[i] != options[i].otherwise) {
-            buffer_format(out, "%c%s=%lld", is_open ? ' ' : '{', options[i].name,
-                          (long long)step->options[i]);
-            is_open = true;
-        }
+        if (options[i].is_text ? !step->texts[i][0] : step->options[i] == options[i].otherwise)
+            continue;
+        buffer_format(out, "%c%s=", is_open ? ' ' : '{', options[i].name);
+        if (options[i].is_text)
+            print_name(out, step->texts[i]);
+        else
+            buffer_append_integer(out, step->options[i]);
+        is_open = true;
     }
     buffer_append_string(out, is_open ? "}" : "");
 }

@@ -7,10 +7,13 @@
 typedef struct {
     const Pass *pass;
     int64_t options[MAX_PASS_OPTIONS];
+    const char *texts[MAX_PASS_OPTIONS];
 } Step;
 
 typedef VECTOR(Step) Pipeline;
 
+/* With every option at its default. */
+Step step_of(const Pass *pass);
 /* Appends the steps, with named pipelines expanded. `origin` names the text in errors. */
 bool pipeline_parse(Context *context, const char *origin, const char *text, Pipeline *pipeline);
 /* The canonical text of the steps from `first` on. */

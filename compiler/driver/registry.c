@@ -135,17 +135,24 @@ bool pipeline_fits_any_anchor(Text name)
     return text_is(name, "xla-legalize-tf");
 }
 
+static void describe_options(const PassOption *options, DriverPassInfo *info)
+{
+    for (int i = 0, used = 0; options && options[i].name && used < (int)sizeof info->detail; i++) {
+        char value[24] = "TEXT";
+        if (!options[i].is_text)
+            (void)snprintf(value, sizeof value, "%lld", (long long)options[i].otherwise);
+        used += snprintf(info->detail + used, sizeof info->detail - (size_t)used, "%s%s=%s: %s",
+                         i ? "; " : "", options[i].name, value, options[i].summary);
+    }
+}
+
 bool driver_pass_info(size_t index, DriverPassInfo *info)
 {
     if (index < pass_count) {
         const Pass *pass = all_passes[index];
         *info = (DriverPassInfo){pass->name, pass->anchor == ANCHOR_MODULE ? "module" : "function",
                                  pass->summary, ""};
-        for (int i = 0, used = 0; pass->options && pass->options[i].name && used < (int)sizeof info->detail;
-             i++)
-            used += snprintf(info->detail + used, sizeof info->detail - (size_t)used, "%s%s=%lld: %s",
-                             i ? "; " : "", pass->options[i].name, (long long)pass->options[i].otherwise,
-                             pass->options[i].summary);
+        describe_options(pass->options, info);
         return true;
     }
     if (index - pass_count >= named_pipeline_count)

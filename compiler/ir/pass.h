@@ -8,20 +8,24 @@
 
 typedef enum { ANCHOR_MODULE, ANCHOR_FUNCTION } Anchor;
 
-/* A whole number, written pass{name=value}. A list of these ends with a zeroed one. */
+/* Written pass{name=value}: a whole number, or else text, which is "" unless given and is quoted unless it is
+ * one word. A list of these ends with a zeroed one. */
 typedef struct {
     const char *name, *summary;
     int64_t otherwise, lowest, highest;
+    bool is_text;
 } PassOption;
 
-enum { MAX_PASS_OPTIONS = 4 };
+enum { MAX_PASS_OPTIONS = 6 };
 
 typedef struct {
     Context *context;
-    int64_t options[MAX_PASS_OPTIONS]; /* in the order of the pass's list */
+    const struct Pass *pass;
+    int64_t options[MAX_PASS_OPTIONS];   /* in the order of the pass's list */
+    const char *texts[MAX_PASS_OPTIONS]; /* likewise, for the options that are text */
 } PassContext;
 
-typedef struct {
+typedef struct Pass {
     const char *name, *summary;
     Anchor anchor;
     const PassOption *options;

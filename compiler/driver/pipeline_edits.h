@@ -1,0 +1,15 @@
+/* How flags such as --io-layout edit a job's pipeline. */
+#pragma once
+
+#include "compiler/driver/job.h"
+
+/* Called once, when the model is read and its pipeline chosen. */
+void edit_pipeline(Job *job);
+
+/* The index of the first step of that pass, or the pipeline's length. */
+size_t pipeline_find(const Pipeline *pipeline, const Pass *pass);
+/* The index before which to put a pass that wants optimised nn: the start of the way to the target. */
+size_t pipeline_end_of_nn(Job *job);
+void pipeline_insert(Job *job, size_t index, Step step);
+/* Returns the index after the new steps. */
+size_t pipeline_insert_text(Job *job, size_t index, const char *text);
