@@ -23,6 +23,8 @@ target_include_directories(smelt_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(smelt_kernels PRIVATE -Wno-unused-function)
 
 add_library(smelt_compiler STATIC ${sources} build_id.c kernel_text.c)
+# It also goes into libsmelt-ir, which is to export the API alone.
+set_target_properties(smelt_compiler PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(smelt_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 # A contracted multiply-add would make folded constants differ between machines.
 target_compile_options(smelt_compiler PRIVATE -ffp-contract=off)

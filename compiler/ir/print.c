@@ -387,6 +387,13 @@ void print_module(Context *context, const Op *module, Buffer *out)
 }
 
 /* A blob is its alignment, as 32 bits, and then its data. */
+const char *attr_text(Context *context, const Attr *attr)
+{
+    Buffer out = {.arena = context->arena};
+    print_attr(&(Printer){.context = context, .out = &out, .source = ""}, attr);
+    return buffer_string(&out);
+}
+
 static void write_resource(Printer *p, const Constant *constant)
 {
     PUT(p, "      ");

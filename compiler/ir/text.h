@@ -5,6 +5,7 @@
 
 /* Appends the module, with large constants by name only. */
 void print_module(Context *context, const Op *module, Buffer *out);
+const char *attr_text(Context *context, const Attr *attr);
 
 /* Where the data of large constants goes: after the module, or for consumers that know no dense_resource,
  * into each op as dense<"0x...">. */
