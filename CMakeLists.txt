@@ -33,6 +33,7 @@ add_subdirectory(server)
 add_subdirectory(client)
 
 include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
 
 if(SMELT_TESTS)
   enable_testing()

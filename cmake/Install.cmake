@@ -20,7 +20,14 @@ get_filename_component(nng_folder ${nng_link_file} DIRECTORY)
 if(NOT nng_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
   file(GLOB nng_files ${nng_folder}/libnng.so.* ${nng_folder}/libmbed*.so.*)
   install(FILES ${nng_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/smelt)
-  file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(smeltd PROPERTIES INSTALL_RPATH "$ORIGIN/${bindir_to_libdir}/smelt"
-                        INSTALL_RPATH_USE_LINK_PATH OFF)
 endif()
+file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(smelt smeltd PROPERTIES INSTALL_RPATH "$ORIGIN/${bindir_to_libdir}/smelt"
+                      INSTALL_RPATH_USE_LINK_PATH OFF)
+set_target_properties(smelt_shared PROPERTIES INSTALL_RPATH "$ORIGIN/smelt" INSTALL_RPATH_USE_LINK_PATH OFF)
+
+# Only on request: every other library but the C library's own, for a copy that needs nothing installed.
+install(CODE "set(programs \"$<TARGET_FILE:smelt>;$<TARGET_FILE:smeltd>\")
+              set(folder \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_LIBDIR}/smelt\")
+              include(\"${CMAKE_CURRENT_LIST_DIR}/BundleLibraries.cmake\")"
+        COMPONENT libraries EXCLUDE_FROM_ALL)

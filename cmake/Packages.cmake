@@ -1,0 +1,26 @@
+# `cpack` makes a .deb and a tarball. PackageContents.cmake says which optional components each takes.
+set(deploy ${PROJECT_SOURCE_DIR}/deploy)
+install(PROGRAMS ${deploy}/slurm/convert_zoo.py TYPE BIN RENAME smelt-slurm)
+
+install(FILES ${deploy}/systemd/smeltd.service DESTINATION /lib/systemd/system COMPONENT service EXCLUDE_FROM_ALL)
+install(FILES ${deploy}/systemd/smeltd.conf DESTINATION /etc/smelt COMPONENT service EXCLUDE_FROM_ALL)
+install(DIRECTORY ${deploy}/bazel/ DESTINATION . COMPONENT bazel EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/PackageContents.cmake)
+set(CPACK_SMELT_BUILD_DIR ${PROJECT_BINARY_DIR})
+set(CPACK_PACKAGE_CONTACT "The smelt maintainers")
+set(CPACK_PACKAGE_FILE_NAME smelt-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION "Converts SavedModel, GraphDef, ONNX, TFLite and MLIR models to TFLite, C,
+StableHLO and TOSA, keeps the IR after every pass, and caches both.")
+set(CPACK_MONOLITHIC_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, slurm-client")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/conffiles ${PROJECT_BINARY_DIR}/debian/triggers)
+file(WRITE ${PROJECT_BINARY_DIR}/debian/conffiles "/etc/smelt/smeltd.conf\n")
+file(WRITE ${PROJECT_BINARY_DIR}/debian/triggers "activate-noawait ldconfig\n")
+include(CPack)
