@@ -151,7 +151,8 @@ static SmeltStatus parse_rest(Invocation *invocation, char **cursor, char **end)
 {
     const Command *command = invocation->command;
     invocation->uses = calloc((size_t)(end - cursor) + 1, sizeof *invocation->uses);
-    if (!invocation->uses)
+    invocation->models = (const char **)calloc((size_t)(end - cursor) + 1, sizeof *invocation->models);
+    if (!invocation->uses || !invocation->models)
         return fail(invocation, SMELT_UNAVAILABLE, "out of memory");
 
     size_t operand_count = 0;
@@ -162,6 +163,9 @@ static SmeltStatus parse_rest(Invocation *invocation, char **cursor, char **end)
             SmeltStatus status = parse_flag(invocation, &cursor, end);
             if (status)
                 return status;
+        } else if (command->many_models) {
+            invocation->models[invocation->model_count++] = *cursor;
+            invocation->operands[0] = invocation->models[0];
         } else if (operand_count < MAX_OPERANDS && command->operands[operand_count]) {
             invocation->operands[operand_count++] = *cursor;
         } else {
@@ -169,6 +173,7 @@ static SmeltStatus parse_rest(Invocation *invocation, char **cursor, char **end)
                         command->name);
         }
     }
+    invocation->output = arguments_value(invocation, FLAG_OUTPUT);
     return check_complete(invocation);
 }
 

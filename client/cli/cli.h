@@ -9,6 +9,8 @@
 
 typedef enum {
     FLAG_OUTPUT,
+    FLAG_OUTPUT_DIR,
+    FLAG_DEPFILE,
     FLAG_TARGET,
     FLAG_PIPELINE,
     FLAG_PRINT_PIPELINE,
@@ -44,6 +46,7 @@ typedef enum {
     REPEATABLE = 1,
     JOB_OPTION = 2, /* given to smelt_job_set_option under the flag's name */
     JOB_FILE = 4,   /* likewise, to smelt_job_attach */
+    ONE_MODEL = 64, /* names a file to write, so many models cannot share it */
 } FlagTrait;
 
 typedef struct {
@@ -66,6 +69,7 @@ typedef struct {
     FlagSet flags;
     FlagSet usual;    /* shown in the usage line */
     FlagSet required; /* likewise, and an error to leave out */
+    bool many_models; /* the one operand may be repeated */
     bool reports_job; /* --json prints the job's report, also on failure */
 } Command;
 
@@ -77,6 +81,9 @@ typedef struct {
 struct Invocation {
     const Command *command;
     const char *operands[MAX_OPERANDS];
+    const char **models; /* every operand, if the command takes many */
+    size_t model_count;
+    const char *output; /* -o, or the current model's file in the output folder */
     FlagUse *uses;
     size_t use_count;
     bool json;
@@ -108,7 +115,22 @@ typedef struct {
 } Nearest;
 void nearest_offer(Nearest *nearest, const char *name);
 
+/* main.c */
+int exit_status(SmeltStatus status);
+
+/* batch.c */
+SmeltStatus compile_many(Invocation *invocation);
+
+/* batch_outputs.c: checks the flags, makes the folder, and gives each model a path to free, or NULL. */
+SmeltStatus batch_name_outputs(const Invocation *invocation, char **outputs);
+
+/* depfile.c */
+SmeltStatus depfile_write(const Invocation *invocation);
+
 /* compile.c */
+SmeltStatus compile_one(Invocation *invocation);
+/* Whether a flag asks for the IR or the pipeline. */
+bool compile_prints(const Invocation *invocation);
 SmeltStatus command_compile(Invocation *invocation);
 SmeltStatus command_run(Invocation *invocation);
 SmeltStatus command_fetch(Invocation *invocation);

@@ -36,6 +36,11 @@ static bool prints_ir(const Invocation *invocation)
            arguments_value(invocation, FLAG_PRINT_IR_AFTER);
 }
 
+bool compile_prints(const Invocation *invocation)
+{
+    return prints_ir(invocation) || arguments_value(invocation, FLAG_PRINT_PIPELINE);
+}
+
 /* Finds what would go wrong with OUT before any time is spent on compiling. */
 static SmeltStatus check_output(const Invocation *invocation, const char *output)
 {
@@ -47,7 +52,9 @@ static SmeltStatus check_output(const Invocation *invocation, const char *output
         return fail(invocation, SMELT_USAGE, "-o needs a file's name");
     struct stat info;
     if (output[strlen(output) - 1] == '/' || (stat(output, &info) == 0 && S_ISDIR(info.st_mode)))
-        return fail(invocation, SMELT_USAGE, "cannot write '%s': it is a folder; -o takes a file", output);
+        return fail(invocation, SMELT_USAGE,
+                    "cannot write '%s': it is a folder; -o takes a file, and compile's --output-dir a folder",
+                    output);
 
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", output);
@@ -68,9 +75,9 @@ static bool is_same_file(const char *a, const char *b)
 
 static SmeltStatus check_compile_flags(const Invocation *invocation)
 {
-    const char *output = arguments_value(invocation, FLAG_OUTPUT);
+    const char *output = invocation->output;
     bool detach = arguments_value(invocation, FLAG_DETACH);
-    bool prints = prints_ir(invocation) || arguments_value(invocation, FLAG_PRINT_PIPELINE);
+    bool prints = compile_prints(invocation);
     if (!output && !detach && !prints)
         return fail(invocation, SMELT_USAGE, "-o OUT is missing; see 'smelt %s --help'",
                     invocation->command->name);
@@ -86,6 +93,11 @@ static SmeltStatus check_compile_flags(const Invocation *invocation)
     if (weights && (is_same_file(weights, invocation->operands[0]) || (output && is_standard_output(output))))
         return fail(invocation, SMELT_USAGE,
                     "--weights needs a file other than the model, and -o a file too");
+    const char *depfile = arguments_value(invocation, FLAG_DEPFILE);
+    if (depfile &&
+        (!output || detach || is_standard_output(output) || is_same_file(depfile, invocation->operands[0])))
+        return fail(invocation, SMELT_USAGE,
+                    "--depfile needs a file other than the model, -o a file too, and no --detach");
     return output && !detach ? check_output(invocation, output) : SMELT_OK;
 }
 
@@ -124,7 +136,7 @@ static void set_name(SmeltJob *job, const char *output)
 
 static SmeltStatus describe_job(const Invocation *invocation, const char *target)
 {
-    const char *output = arguments_value(invocation, FLAG_OUTPUT);
+    const char *output = invocation->output;
     char guess[LONGEST_TARGET];
     if (!target && !target_of_output(output, guess))
         return fail(invocation, SMELT_USAGE,
@@ -240,7 +252,7 @@ static void print_ir_up_to_failure(const Invocation *invocation)
 static void print_pipeline(const Invocation *invocation, const SmeltValue *report)
 {
     const char *pipeline = text_of(report, "pipeline");
-    bool taken = invocation->json || is_standard_output(arguments_value(invocation, FLAG_OUTPUT));
+    bool taken = invocation->json || is_standard_output(invocation->output);
     terminal_clear_progress();
     fprintf(taken ? stderr : stdout, "%s\n", pipeline);
 }
@@ -270,11 +282,11 @@ static void print_summary(const SmeltValue *report, const char *output)
 
 static SmeltStatus deliver(const Invocation *invocation)
 {
-    const char *output = arguments_value(invocation, FLAG_OUTPUT);
+    const char *output = invocation->output;
     if (is_standard_output(output))
         return print_artifact(invocation);
     SmeltStatus status = output ? check(invocation, smelt_job_save(invocation->job, output)) : SMELT_OK;
-    if (status)
+    if (status || (status = depfile_write(invocation)))
         return status;
     const SmeltValue *report = smelt_job_report(invocation->job);
     if (invocation->json)
@@ -321,9 +333,15 @@ static SmeltStatus compile(Invocation *invocation, const char *target)
     return deliver(invocation);
 }
 
-SmeltStatus command_compile(Invocation *invocation)
+SmeltStatus compile_one(Invocation *invocation)
 {
     return compile(invocation, arguments_value(invocation, FLAG_TARGET));
+}
+
+SmeltStatus command_compile(Invocation *invocation)
+{
+    bool many = invocation->model_count > 1 || arguments_value(invocation, FLAG_OUTPUT_DIR);
+    return many ? compile_many(invocation) : compile_one(invocation);
 }
 
 SmeltStatus command_run(Invocation *invocation)
@@ -333,7 +351,7 @@ SmeltStatus command_run(Invocation *invocation)
 
 SmeltStatus command_fetch(Invocation *invocation)
 {
-    SmeltStatus status = check_output(invocation, arguments_value(invocation, FLAG_OUTPUT));
+    SmeltStatus status = check_output(invocation, invocation->output);
     if (status || (status = check(invocation, smelt_job_find(invocation->job, invocation->operands[0]))))
         return status;
     if ((status = smelt_job_wait(invocation->job, -1)))

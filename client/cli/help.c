@@ -20,7 +20,7 @@ static int print_synopsis(FILE *stream, const Command *command)
 {
     int width = fprintf(stream, "%s", command->name);
     for (size_t i = 0; i < MAX_OPERANDS && command->operands[i]; i++)
-        width += fprintf(stream, " %s", command->operands[i]);
+        width += fprintf(stream, " %s%s", command->operands[i], command->many_models ? "..." : "");
     for (size_t i = 0; i < FLAG_COUNT; i++)
         if ((command->usual | command->required) >> i & 1)
             width += print_flag(stream, &flags[i]);

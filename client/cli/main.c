@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int exit_status(SmeltStatus status)
+int exit_status(SmeltStatus status)
 {
     switch (status) {
     case SMELT_OK:
@@ -61,6 +61,7 @@ int main(int argc, char **argv)
     smelt_job_free(invocation.job);
     smelt_client_free(invocation.client);
     free(invocation.uses);
+    free((void *)invocation.models);
     fflush(stderr);
     terminal_resume_signal();
     return exit_status(status);

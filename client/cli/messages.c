@@ -54,9 +54,10 @@ static bool print_object(json_t *object)
     return printed;
 }
 
-/* An argument need not be UTF-8, but JSON must. */
-static json_t *message_as_json(char *message)
+json_t *json_from_argument(const char *argument)
 {
+    char message[LONGEST_MESSAGE];
+    snprintf(message, sizeof message, "%s", argument);
     json_t *text = json_string(message);
     for (char *c = message; !text && *c; c++)
         if ((unsigned char)*c >= 0x80)
@@ -64,7 +65,7 @@ static json_t *message_as_json(char *message)
     return text ? text : json_string(message);
 }
 
-static void print_failure_json(const Invocation *invocation, SmeltStatus status, char *message)
+json_t *failure_as_json(const Invocation *invocation, SmeltStatus status, const char *message)
 {
     bool reports_job = invocation->command && invocation->command->reports_job;
     char *report = reports_job ? smelt_value_json(smelt_job_report(invocation->job)) : NULL;
@@ -73,8 +74,8 @@ static void print_failure_json(const Invocation *invocation, SmeltStatus status,
     json_object_set_new(object, "status", json_string(smelt_status_name(status)));
     json_array_append_new(
         json_object_get(object, "diagnostics"),
-        json_pack("{ss so ss}", "severity", "error", "message", message_as_json(message), "location", ""));
-    print_object(object);
+        json_pack("{ss so ss}", "severity", "error", "message", json_from_argument(message), "location", ""));
+    return object;
 }
 
 SmeltStatus fail(const Invocation *invocation, SmeltStatus status, const char *format, ...)
@@ -86,7 +87,7 @@ SmeltStatus fail(const Invocation *invocation, SmeltStatus status, const char *f
     va_end(arguments);
     print_diagnostic("", "error", message);
     if (invocation->json)
-        print_failure_json(invocation, status, message);
+        print_object(failure_as_json(invocation, status, message));
     return status;
 }
 

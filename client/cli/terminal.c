@@ -112,15 +112,32 @@ static void draw_progress(const char *stage, const char *detail, uint64_t done, 
     progress_shown = true;
 }
 
-static bool on_progress(void *user, const char *stage, const char *detail, uint64_t done, uint64_t total)
+bool terminal_progress(const char *stage, const char *detail, uint64_t done, uint64_t total)
 {
-    (void)user;
     int64_t now = now_in_milliseconds();
     if (now >= next_draw && is_terminal(stderr)) {
         draw_progress(stage, detail, done, total);
         next_draw = now + REDRAW_MILLISECONDS;
     }
     return !interruption;
+}
+
+static bool on_progress(void *user, const char *stage, const char *detail, uint64_t done, uint64_t total)
+{
+    (void)user;
+    return terminal_progress(stage, detail, done, total);
+}
+
+bool terminal_interrupted(void)
+{
+    return interruption;
+}
+
+void terminal_prepare_capture(void)
+{
+    is_terminal(stdout);
+    is_terminal(stderr);
+    next_draw = INT64_MAX;
 }
 
 void terminal_clear_progress(void)

@@ -14,6 +14,11 @@ void terminal_print_span(FILE *stream, Colour colour, const char *text, size_t l
 
 /* From now on, SIGINT, SIGTERM and SIGHUP cancel the client's call, and long calls show their progress. */
 void terminal_watch(SmeltClient *client);
+/* Shows progress as SmeltProgress reports it. Returns false once interrupted. */
+bool terminal_progress(const char *stage, const char *detail, uint64_t done, uint64_t total);
+bool terminal_interrupted(void);
+/* Call before redirecting output that will be shown later: it keeps its colours, and has no progress line. */
+void terminal_prepare_capture(void);
 /* Call before printing anything. */
 void terminal_clear_progress(void);
 /* Ends the process by the signal that interrupted it, if one did, so that a calling shell stops too. */

@@ -100,6 +100,9 @@ SmeltStatus smelt_job_wait(SmeltJob *job, int milliseconds);
 SmeltStatus smelt_job_cancel(SmeltJob *job);
 /* What is known of the job so far. Valid until the next call on the job. */
 const SmeltValue *smelt_job_report(SmeltJob *job);
+/* The paths of the files that the job has read, those that its model refers to among them. NULL past the
+ * last. */
+const char *smelt_job_input_path(SmeltJob *job, size_t index);
 
 /* These wait for the job if need be. */
 

@@ -1,0 +1,48 @@
+/* --depfile: a Make rule that names every file a job read, in the form that GCC's -MD -MP writes. */
+#include "client/cli/cli.h"
+#include "client/cli/messages.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void print_path(FILE *file, const char *path)
+{
+    for (; *path; path++) {
+        if (strchr(" \t#:$", *path))
+            putc(*path == '$' ? '$' : '\\', file);
+        putc(*path, file);
+    }
+}
+
+/* Each input also gets an empty rule, so that Make carries on when one is no longer there. */
+static void print_rules(FILE *file, const Invocation *invocation)
+{
+    const char *path;
+    print_path(file, invocation->output);
+    putc(':', file);
+    for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++) {
+        fputs(" \\\n  ", file);
+        print_path(file, path);
+    }
+    putc('\n', file);
+    for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++) {
+        print_path(file, path);
+        fputs(":\n", file);
+    }
+}
+
+SmeltStatus depfile_write(const Invocation *invocation)
+{
+    const char *path = arguments_value(invocation, FLAG_DEPFILE);
+    if (!path)
+        return SMELT_OK;
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return fail(invocation, SMELT_USAGE, "cannot write '%s': %s", path, strerror(errno));
+    print_rules(file, invocation);
+    if (fclose(file) == 0)
+        return SMELT_OK;
+    return fail(invocation, SMELT_UNAVAILABLE, "cannot write '%s': %s", path, strerror(errno));
+}
