@@ -54,7 +54,7 @@ def offline_flags(folder):
     """Bazel's own module depends on a dozen that it would download. The rule uses none, so they are empty."""
     text = zipfile.ZipFile(ENGINES / "bin/bazel-real").read("embedded_tools/MODULE.bazel").decode()
     flags = ["--incompatible_autoload_externally=", "--host_platform=//:host", "--platforms=//:host"]
-    for name in re.findall(r'bazel_dep\(name = "([^"]+)"', text):
+    for name in re.findall(r'bazel_dep\(name = "([^"]+)"(?!.*repo_name = None)', text):
         (folder / name).mkdir(parents=True)
         (folder / name / "MODULE.bazel").write_text(f'module(name = "{name}")\n')
         flags.append(f"--override_module={name}={folder / name}")
@@ -75,6 +75,8 @@ def test_a_second_checkout_takes_the_artifacts_from_the_remote_cache(
             'bazel_dep(name = "smelt")\nlocal_path_override(module_name = "smelt", path = "../smelt")\n'
         )
         startup = ["--batch", "--ignore_all_rc_files", f"--output_user_root={tmp_path / 'bazel'}"]
+        # conda-forge's helper programs find their libraries only in the copy that it unpacked.
+        startup.append(f"--install_base={next(ENGINES.glob('share/bazel/install/*/process-wrapper')).parent}")
         done = subprocess.run(
             [ENGINES / "bin/bazel-real", *startup, "build", *flags, ":lite", ":code"],
             cwd=checkout,
