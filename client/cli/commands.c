@@ -14,6 +14,7 @@ const Flag flags[FLAG_COUNT] = {
     [FLAG_PRINT_IR_AFTER_ALL]  = {"print-ir-after-all", NULL, "Print the IR after every pass to standard error", 0, "mlir-print-ir-after-all"},
     [FLAG_PRINT_IR_AFTER]      = {"print-ir-after", "PASS", "Print the IR after this pass to standard error", REPEATABLE, NULL},
     [FLAG_INPUT_SHAPE]         = {"input-shape", "NAME=1,224,224,3", "Fix an input's shape; NAME= is a scalar", JOB_OPTION | REPEATABLE, NULL},
+    [FLAG_INPUT_ORDER]         = {"input-order", "A,B", "Put the artifact's inputs in this order", JOB_OPTION, NULL},
     [FLAG_SIGNATURE]           = {"signature", "KEY", "Compile this signature or saved function", JOB_OPTION | REPEATABLE, NULL},
     [FLAG_ALL_SIGNATURES]      = {"all-signatures", NULL, "Compile every signature", JOB_OPTION, NULL},
     [FLAG_INPUT_ARRAYS]        = {"input-arrays", "A,B", "The GraphDef nodes that are inputs", JOB_OPTION, "tf-input-arrays"},

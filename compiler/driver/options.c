@@ -94,6 +94,11 @@ static void read_io_layout(Reader *r, const char *value)
         BAD_VALUE(r, "must be nhwc or source, not '%s'", value);
 }
 
+static void read_input_order(Reader *r, const char *value)
+{
+    r->options->input_order = value;
+}
+
 static void read_list(Reader *r, const char *value, NameList *list, bool needs_names)
 {
     Text rest = text_of(value), name;
@@ -189,6 +194,7 @@ static const struct {
     {"all-signatures", read_all_signatures},
     {"check-each", read_check_each},
     {"io-layout", read_io_layout},
+    {"input-order", read_input_order},
     {"input-arrays", read_input_arrays},
     {"output-arrays", read_output_arrays},
     {"input-shape", read_input_shape},
@@ -220,6 +226,8 @@ static const char *canonical_form(Reader *r)
     buffer_append_string(&out, r->options->channels_last_io ? "io-layout=nhwc\n" : "");
     append_names(&out, "name",
                  (NameList){&r->options->name, !string_equal(r->options->name, DEFAULT_NAME), 0});
+    append_names(&out, "input-order",
+                 (NameList){&r->options->input_order, r->options->input_order != NULL, 0});
     append_names(&out, "weights", (NameList){&r->options->weights, r->options->weights != NULL, 0});
     append_names(&out, "signature", r->signatures);
     append_names(&out, "input-arrays", r->input_arrays);

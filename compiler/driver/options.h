@@ -10,6 +10,7 @@ typedef struct {
     ModelSource source;   /* the parts that options set */
     bool check_each;
     bool channels_last_io;
+    const char *input_order;    /* or NULL */
     const char *name, *weights; /* of the C target's files; `weights` may be NULL */
     const char *canonical;
 } Options;

@@ -60,8 +60,18 @@ static void insert_io_layout(Job *job)
                        "--io-layout needs 'propagate-layout' in the pipeline");
 }
 
+static void insert_input_order(Job *job)
+{
+    if (!job->options.input_order)
+        return;
+    Step step = step_of(&order_inputs_pass);
+    step.texts[0] = job->options.input_order;
+    pipeline_insert(job, pipeline_end_of_nn(job), step);
+}
+
 /* Each does nothing unless its flag is given. */
 static void (*const edits[])(Job *job) = {
+    insert_input_order,
     insert_io_layout,
 };
 

@@ -52,6 +52,7 @@ const Pass *const all_passes[] = {
     &group_quantized_ops_pass,
     &propagate_layout_pass,
     &convert_io_to_nhwc_pass,
+    &order_inputs_pass,
 
     /* cgen */
     &cgen_lower_quantized_pass,

@@ -13,3 +13,4 @@ extern const Pass fix_input_sizes_pass, inline_pass, cse_pass, symbol_dce_pass;
 extern const Pass infer_shapes_pass, constant_fold_pass, unroll_loops_pass, canonicalize_pass,
     decompose_einsum_pass, recognize_composites_pass, fuse_padding_pass, fold_batch_norm_pass,
     fold_bias_and_scale_pass, group_quantized_ops_pass, propagate_layout_pass, convert_io_to_nhwc_pass;
+extern const Pass order_inputs_pass;

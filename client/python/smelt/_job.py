@@ -1,0 +1,151 @@
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from ._command import Report, attempt, call, failure
+from ._records import Diagnostic, Pass, Signature, Tensor, read_diagnostics, read_tensors
+
+PassName = str | int | Pass
+_DUMP_NAME = re.compile(r"\d{3,4}-[\w.-]+\.mlir")
+
+
+def read_files(report: Report, main: Path) -> dict[str, bytes]:
+    """The command gives the main file the caller's name, and writes the others beside it."""
+    first, *others = [row["name"] for row in report["files"]]
+    return {first: main.read_bytes()} | {name: (main.parent / name).read_bytes() for name in others}
+
+
+def _word(step: PassName) -> str:
+    return str(step.index if isinstance(step, Pass) else step)
+
+
+class Job:
+    """A compile, from `smelt.compile` or `smelt.fetch`. It can be pickled.
+
+    The IR stays in the daemon's cache until it is asked for. A pass is a name, an index, a Pass or "last".
+    """
+
+    def __init__(self, report: Report, files: dict[str, bytes] | None = None) -> None:
+        self._report = report
+        self._files = files
+        self._passes: list[Pass] | None = None
+
+    def __repr__(self) -> str:
+        return f"<smelt.Job {self.key[:12]} {self.status}>"
+
+    def _ended(self) -> Report:
+        if self.status == "pending":
+            self.wait()
+        return self._report
+
+    def _fetch(self, path: str | os.PathLike[str]) -> None:
+        succeeded, report, _ = attempt("fetch", [f"-o={os.path.abspath(path)}"], self.key)
+        if self.status == "pending" and report.get("job"):
+            self._report = report | {key: self._report[key] for key in ("cache",) if key in self._report}
+        if not succeeded:
+            raise failure(report, self if report.get("job") else None)
+
+    def wait(self) -> None:
+        """Waits for a detached job and takes its artifact. Raises if the job failed."""
+        if self._files is None:
+            with tempfile.TemporaryDirectory(prefix="smelt-") as folder:
+                self._fetch(Path(folder, ".main"))
+                self._files = read_files(self._report, Path(folder, ".main"))
+
+    @property
+    def key(self) -> str:
+        """What the command line calls JOB."""
+        return str(self._report["job"])
+
+    @property
+    def status(self) -> str:
+        """As last heard: "ok", "rejected" and so on, or "pending" for a detached job."""
+        return str(self._report.get("status", "pending"))
+
+    @property
+    def cache(self) -> Literal["hit", "miss"]:
+        return "hit" if self._report["cache"] == "hit" else "miss"
+
+    @property
+    def miss_reason(self) -> str | None:
+        """How the job differs from the nearest earlier one."""
+        return self._report["miss_reason"] or None
+
+    @property
+    def model_hash(self) -> str:
+        return str(self._report["model_hash"])
+
+    @property
+    def pipeline(self) -> str:
+        return str(self._ended()["pipeline"] or "")
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return read_diagnostics(self._report)
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """The first signature's."""
+        return read_tensors(self._ended()["inputs"])
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return read_tensors(self._ended()["outputs"])
+
+    @property
+    def signatures(self) -> dict[str, Signature]:
+        return {
+            row["key"]: Signature(read_tensors(row["inputs"]), read_tensors(row["outputs"]))
+            for row in self._ended()["signatures"]
+        }
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """The artifact's files by name, the main one first."""
+        self.wait()
+        return dict(self._files or {})
+
+    @property
+    def artifact(self) -> bytes:
+        """The main file."""
+        return next(iter(self.files.values()))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the main file to the path, and any others beside it, each whole or not at all."""
+        self._fetch(path)
+
+    @property
+    def passes(self) -> list[Pass]:
+        """Those that ran, also if the job failed."""
+        if self._passes is None:
+            rows = call("trace", [], self.key)["passes"]
+            self._passes = [Pass(**{key: row[key] for key in Pass.__dataclass_fields__}) for row in rows]
+        return list(self._passes)
+
+    def ir(self, after: PassName = "last", *, full: bool = False) -> str:
+        """The IR after a pass. Only a full dump holds the large constants, and so compiles."""
+        return str(call("ir", [f"--after={_word(after)}", *["--full"] * full], self.key)["ir"])
+
+    def diff(self, of: PassName) -> str:
+        """What a pass changed, as a unified diff."""
+        return str(call("diff", [], self.key, _word(of))["diff"])
+
+    def dump_ir(self, folder: str | os.PathLike[str], pattern: str = "") -> list[Path]:
+        """Writes NNN-PASS.mlir for each pass whose name holds the regular expression.
+
+        Files with such names from an earlier job are removed, so that the folder tells of one job.
+        """
+        chosen = [step for step in self.passes if not step.failed and re.search(pattern, step.name)]
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        paths = [
+            Path(folder, f"{step.index:03}-{re.sub(r'[^0-9A-Za-z_.-]', '_', step.name)}.mlir")
+            for step in chosen
+        ]
+        for step, path in zip(chosen, paths, strict=True):
+            path.write_text(self.ir(step), encoding="utf-8")
+        for path in set(Path(folder).iterdir()) - set(paths):
+            if _DUMP_NAME.fullmatch(path.name):
+                path.unlink()
+        return paths
