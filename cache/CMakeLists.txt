@@ -1,2 +1,10 @@
-add_library(smelt_cache STATIC blobs.c db.c eviction.c jobs.c key.c schema.c snapshot.c store.c trace.c)
-target_link_libraries(smelt_cache PUBLIC smelt_proto smelt::sqlite PRIVATE smelt::zstd Threads::Threads)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(smelt_cache STATIC ${sources})
+target_link_libraries(smelt_cache PUBLIC smelt_proto smelt::sqlite PRIVATE smelt::xxhash smelt::zstd Threads::Threads)
+
+# Some builds of xxHash can pick the widest vectors that the processor has.
+include(CheckLibraryExists)
+check_library_exists(${SMELT_xxhash_LIBRARY} XXH3_64bits_withSeed_dispatch "" SMELT_XXHASH_DISPATCHES)
+if(SMELT_XXHASH_DISPATCHES AND EXISTS ${SMELT_xxhash_INCLUDE_DIR}/xxh_x86dispatch.h)
+  set_source_files_properties(checksum.c PROPERTIES COMPILE_DEFINITIONS SMELT_XXHASH_DISPATCHES)
+endif()

@@ -1,4 +1,4 @@
-/* Chunks, the claims that keep them, and blobs made of them. */
+/* The inputs and outputs of jobs, as lists of chunks. */
 #include "cache/store_internal.h"
 
 #include <inttypes.h>
@@ -26,23 +26,16 @@ int64_t find_finished_job(Db *db, const char *job)
     return id;
 }
 
-static int64_t find_chunk(Db *db, Bytes digest)
+Store *store_holding(Store *store, const char *job, bool done)
 {
-    return db_number(db, "SELECT id FROM chunks WHERE digest = ?", db_blob(digest));
-}
-
-static void add_chunk(Db *db, const Chunk *chunk)
-{
-    if (!find_chunk(db, chunk->digest))
-        db_run(db, "INSERT INTO chunks (digest, data) VALUES (?, ?)", db_blob(chunk->digest),
-               db_blob(chunk->data));
-}
-
-static void add_claim(Db *db, int64_t job, Bytes digest, bool is_input)
-{
-    db_run(db,
-           "INSERT INTO claims VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET input = 1 WHERE ?3 AND NOT input",
-           db_int(job), db_blob(digest), db_int(is_input));
+    Store *overflow = store->overflow;
+    if (!overflow)
+        return store;
+    Error error;
+    Db *db = store_begin_write(overflow);
+    bool found = db_number(db, "SELECT 1 FROM jobs WHERE key >= ?1 AND key < ?1 || 'g' AND done = ?2",
+                           db_text(job), db_int(done));
+    return !store_end(overflow, db, &error) && found ? overflow : store;
 }
 
 /* Claims the chunks of a file, and stores them if its data is there. */
@@ -69,11 +62,11 @@ void add_outputs(Db *db, int64_t job, ChunkList chunks)
     }
 }
 
-void add_blob(Db *db, int64_t job, const char *digest, int64_t size, Bytes chunk_list)
+void add_blob(Store *store, Db *db, int64_t job, const char *digest, int64_t size, Bytes chunk_list)
 {
     for (size_t i = 0; i < chunk_list.size / DIGEST_SIZE; i++)
-        if (!find_chunk(db, digest_at(chunk_list, i)))
-            db_fail(db, STATUS_STORAGE,
+        if (!has_chunk(store, db, digest_at(chunk_list, i)))
+            db_fail(db, STATUS_UNAVAILABLE,
                     "part of the artifact left the cache while it was written; try again");
     db_run(db, "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?)", db_int(job), db_text(digest), db_int(size),
            db_blob(chunk_list));
@@ -84,37 +77,87 @@ static bool needs_chunks(const InputFile *file)
     return file->size && !file->data.size;
 }
 
-Status store_claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
-                          Error *error)
+bool store_takes_chunks(InputFileList files)
 {
-    size_t first = 0;
-    while (first < files.count && !needs_chunks(&files.items[first]))
-        first++;
-    if (first == files.count)
-        return STATUS_OK;
+    for (size_t i = 0; i < files.count; i++)
+        if (needs_chunks(&files.items[i]))
+            return true;
+    return false;
+}
 
+static Status claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
+                           Error *error)
+{
     Db *db = store_begin_write(store);
     int64_t draft = find_or_add_draft(db, job);
     db_run(db, "UPDATE jobs SET used = ? WHERE id = ?", db_int(store_now()), db_int(draft));
-    for (size_t i = first; i < files.count; i++)
+    for (size_t i = 0; i < files.count; i++)
         if (needs_chunks(&files.items[i]))
             claim_input(db, draft, &files.items[i]);
-    sqlite3_stmt *absent = db_query(db,
-                                    "SELECT digest FROM claims WHERE job = ? AND input"
-                                    " AND NOT EXISTS (SELECT 1 FROM chunks WHERE digest = claims.digest)",
-                                    db_int(draft));
-    while (db_next_row(db, absent)) {
-        Bytes digest = db_column_bytes(absent, 0);
-        heap_append(missing, digest.data, digest.size);
+    sqlite3_stmt *claims = db_query(db, "SELECT digest FROM claims WHERE job = ? AND input", db_int(draft));
+    while (db_next_row(db, claims)) {
+        Bytes digest = db_column_bytes(claims, 0);
+        if (!has_chunk(store, db, digest))
+            heap_append(missing, digest.data, digest.size);
     }
     if (missing->failed)
         db_check(db, SQLITE_NOMEM);
     return store_end(store, db, error);
 }
 
-Status store_put_inputs(Store *store, ChunkList chunks, Error *error)
+/* Each gives the store in which to try again after a write or a read that ended so, and clears the error.
+ * NULL if the outcome stands. */
+static Store *second_choice(Store *store, Status status, Error *error)
+{
+    if (status != STATUS_STORAGE || store->disk)
+        return NULL;
+    error->status = STATUS_OK;
+    return store_overflow(store, error);
+}
+
+static Store *second_source(Store *store, Status status, Error *error)
+{
+    if (status != STATUS_NOT_FOUND || !store->overflow)
+        return NULL;
+    error->status = STATUS_OK;
+    return store->overflow;
+}
+
+Status store_claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
+                          Error *error)
+{
+    if (!store_takes_chunks(files))
+        return STATUS_OK;
+    size_t start = missing->size;
+    store = store_holding(store, job, false);
+    Status status = claim_inputs(store, job, files, missing, error);
+    if (!(store = second_choice(store, status, error)))
+        return status;
+    heap_truncate(missing, start);
+    return claim_inputs(store, job, files, missing, error);
+}
+
+/* Moves the drafts that wait for these chunks from the disk to its overflow. */
+static void adopt_claims(Store *overflow, Db *db, ChunkList chunks)
+{
+    Db *disk = db->error.status ? NULL : store_begin_read(overflow->disk, &db->error);
+    if (!disk)
+        return;
+    for (const Chunk *chunk = chunks.items; chunk < chunks.items + chunks.count; chunk++) {
+        sqlite3_stmt *drafts =
+            db_query(disk, "SELECT key FROM claims JOIN jobs ON id = job WHERE digest = ? AND NOT done",
+                     db_blob(chunk->digest));
+        while (db_next_row(disk, drafts))
+            add_claim(db, find_or_add_draft(db, db_column_text(drafts, 0)), chunk->digest, true);
+    }
+    store_end(overflow->disk, disk, &db->error);
+}
+
+static Status put_inputs(Store *store, ChunkList chunks, bool disk_refused, Error *error)
 {
     Db *db = store_begin_write(store);
+    if (disk_refused)
+        adopt_claims(store, db, chunks);
     for (size_t i = 0; i < chunks.count; i++)
         if (db_number(db, "SELECT 1 FROM claims WHERE digest = ? LIMIT 1", db_blob(chunks.items[i].digest)))
             add_chunk(db, &chunks.items[i]);
@@ -122,11 +165,49 @@ Status store_put_inputs(Store *store, ChunkList chunks, Error *error)
     return store_end(store, db, error);
 }
 
-Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error *error)
+Status store_put_inputs(Store *store, ChunkList chunks, Error *error)
+{
+    Status status = put_inputs(store, chunks, false, error);
+    Store *overflow = status ? second_choice(store, status, error) : store->overflow;
+    return overflow ? put_inputs(overflow, chunks, status, error) : status;
+}
+
+static Status put_outputs(Store *store, const char *job, ChunkList chunks, Error *error)
 {
     Db *db = store_begin_write(store);
     add_outputs(db, find_or_add_draft(db, job), chunks);
     return store_end(store, db, error);
+}
+
+Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error *error)
+{
+    store = store_holding(store, job, false);
+    Status status = put_outputs(store, job, chunks, error);
+    store = second_choice(store, status, error);
+    return store ? put_outputs(store, job, chunks, error) : status;
+}
+
+static Status attach(Store *store, Db *db, int64_t job, const char *digest, Bytes chunk_list, Bytes data,
+                     Error *error)
+{
+    add_file(db, job, chunk_list, data, false);
+    add_blob(store, db, job, digest, (int64_t)data.size, chunk_list);
+    store->over_limit = true;
+    return store_end(store, db, error);
+}
+
+/* Its owner there is a job that no key can name. */
+static Status attach_in_memory(Store *store, const char *digest, Bytes chunk_list, Bytes data, Error *error)
+{
+    Store *overflow = second_choice(store, STATUS_STORAGE, error);
+    if (!overflow)
+        return error->status;
+    Db *db = store_begin_write(overflow);
+    int64_t owner = db_number(db,
+                              "INSERT INTO jobs (key, done, used) VALUES ('text ' || ?, 1, ?)"
+                              " ON CONFLICT DO UPDATE SET used = excluded.used RETURNING id",
+                              db_text(digest), db_int(store_now()));
+    return attach(overflow, db, owner, digest, chunk_list, data, error);
 }
 
 Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *digest, Error *error)
@@ -138,61 +219,74 @@ Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *d
     digest_chunks(data.data, data.size, chunks);
     *digest = digest_hex_of(heap_bytes(&list));
 
-    Db *db = store_begin_write(store);
-    int64_t id = find_finished_job(db, job);
-    add_file(db, id, heap_bytes(&list), data, false);
-    add_blob(db, id, digest->text, (int64_t)data.size, heap_bytes(&list));
-    store->over_limit = true;
-    Status status = store_end(store, db, error);
+    /* A dump does not wait for an upload or a checkpoint. */
+    Db *db = store_try_write(store);
+    Status status = STATUS_OK;
+    if (!db || attach(store, db, find_finished_job(db, job), digest->text, heap_bytes(&list), data, error))
+        status = attach_in_memory(store, digest->text, heap_bytes(&list), data, error);
     heap_free(&list);
     return status;
 }
 
-static void read_chunk(Db *db, Bytes digest, size_t whole_size, size_t offset, size_t size, uint8_t *out)
+/* Only a whole chunk can be checked. */
+static ChunkState read_part(Store *store, Db *db, Bytes digest, size_t whole_size, size_t offset, size_t size,
+                            uint8_t *out)
 {
-    int64_t id = find_chunk(db, digest);
-    if (!id) {
-        db_fail(db, STATUS_NOT_FOUND, "a chunk is no longer in the cache; compile the model again");
-        return;
-    }
-    sqlite3_blob *blob;
-    if (db_check(db, sqlite3_blob_open(db->handle, "main", "chunks", "data", id, false, &blob))) {
-        if ((size_t)sqlite3_blob_bytes(blob) == whole_size)
-            db_check(db, sqlite3_blob_read(blob, out, (int)size, (int)offset));
-        else
-            db_fail(db, STATUS_BAD_REQUEST, "a file's size does not match the sizes of its chunks");
-    }
-    sqlite3_blob_close(blob);
+    if (size == whole_size)
+        return read_chunk(store, db, digest, size, out);
+    uint8_t *whole = malloc(whole_size);
+    db_check(db, whole ? SQLITE_OK : SQLITE_NOMEM);
+    ChunkState state = whole ? read_chunk(store, db, digest, whole_size, whole) : CHUNK_ABSENT;
+    if (state == CHUNK_SOUND && !db->error.status)
+        memcpy(out, whole + offset, size);
+    free(whole);
+    return state;
 }
 
-static void read_range(Db *db, Bytes chunk_list, uint64_t blob_size, uint64_t offset, size_t size,
-                       uint8_t *out)
+static ChunkState read_range(Store *store, Db *db, Bytes chunk_list, uint64_t blob_size, uint64_t offset,
+                             size_t size, uint8_t *out)
 {
-    if (chunk_list.size != chunk_count(blob_size) * DIGEST_SIZE)
-        db_fail(db, STATUS_STORAGE, "a chunk list in the cache is damaged; delete its folder");
-    while (size && !db->error.status) {
+    ChunkState state = chunk_list.size == chunk_count(blob_size) * DIGEST_SIZE ? CHUNK_SOUND : CHUNK_ABSENT;
+    while (size && state == CHUNK_SOUND && !db->error.status) {
         size_t index = offset / CHUNK_SIZE, skipped = offset % CHUNK_SIZE;
         size_t whole = chunk_size_at(blob_size, index);
         size_t part = whole - skipped < size ? whole - skipped : size;
-        read_chunk(db, digest_at(chunk_list, index), whole, skipped, part, out);
+        state = read_part(store, db, digest_at(chunk_list, index), whole, skipped, part, out);
         offset += part;
         out += part;
         size -= part;
     }
+    return state;
+}
+
+static void fail_for_lost_chunk(Db *db)
+{
+    db_fail(db, STATUS_NOT_FOUND, "a chunk is no longer in the cache; compile the model again");
 }
 
 Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Error *error)
 {
-    Db *db = store_begin_read(store, error);
-    if (!db)
-        return error->status;
-    read_range(db, file->chunks, file->size, 0, file->size, data);
-    return store_end(store, db, error);
+    Store *source = store;
+    Status status;
+    /* The overflow has one connection, so it is the second place to look. */
+    do {
+        Db *db = store_begin_read(source, error);
+        if (!db)
+            return error->status;
+        ChunkState state = read_range(source, db, file->chunks, file->size, 0, file->size, data);
+        if (state == CHUNK_OF_OTHER_SIZE)
+            db_fail(db, STATUS_BAD_REQUEST, "a file's size does not match the sizes of its chunks");
+        else if (state != CHUNK_SOUND)
+            fail_for_lost_chunk(db);
+        status = store_end(source, db, error);
+    } while ((source = second_source(source, status, error)));
+    return status;
 }
 
-static void read_blob(Db *db, const char *digest, int64_t offset, size_t limit, HeapBuffer *out)
+static void read_blob(Store *store, Db *db, const char *digest, int64_t offset, size_t limit, HeapBuffer *out)
 {
-    sqlite3_stmt *blob = db_query(db, "SELECT size, chunks FROM blobs WHERE digest = ?", db_text(digest));
+    sqlite3_stmt *blob =
+        db_query(db, "SELECT size, chunks, job FROM blobs WHERE digest = ?", db_text(digest));
     if (!db_next_row(db, blob)) {
         db_fail(db, STATUS_NOT_FOUND, "the blob %.12s is not in the cache; compile the model again", digest);
         return;
@@ -205,18 +299,29 @@ static void read_blob(Db *db, const char *digest, int64_t offset, size_t limit, 
     }
     size_t size = (uint64_t)(blob_size - offset) < limit ? (size_t)(blob_size - offset) : limit;
     uint8_t *data = heap_extend(out, size);
-    if (db_check(db, data ? SQLITE_OK : SQLITE_NOMEM))
-        read_range(db, db_column_bytes(blob, 1), blob_size, offset, size, data);
+    db_check(db, data ? SQLITE_OK : SQLITE_NOMEM);
+    if (!data ||
+        read_range(store, db, db_column_bytes(blob, 1), blob_size, offset, size, data) == CHUNK_SOUND)
+        return;
+    if (!db->error.status && !db->damage.has_chunk)
+        db->damage.job = sqlite3_column_int64(blob, 2);
+    fail_for_lost_chunk(db);
 }
 
 Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, HeapBuffer *out,
                        Error *error)
 {
-    Db *db = store_begin_read(store, error);
-    if (!db)
-        return error->status;
     size_t start = out->size;
-    read_blob(db, digest, offset, limit, out);
+    Store *source = store;
+    Status status;
+    do {
+        Db *db = store_begin_read(source, error);
+        if (!db)
+            return error->status;
+        read_blob(source, db, digest, offset, limit, out);
+        if ((status = store_end(source, db, error)))
+            heap_truncate(out, start);
+    } while ((source = second_source(source, status, error)));
     note_bytes_read(store, digest, (int64_t)(out->size - start));
-    return store_end(store, db, error);
+    return status;
 }

@@ -7,14 +7,16 @@ enum { BUSY_TIMEOUT_MS = 5000 };
 
 bool db_check(Db *db, int code)
 {
-    if (code == SQLITE_NOMEM)
+    if (db->error.status || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return !db->error.status;
+    db->code = code;
+    const char *path = sqlite3_db_filename(db->handle, "main");
+    if (code == SQLITE_NOMEM || (code == SQLITE_FULL && !*path))
         db_fail(db, STATUS_OUT_OF_MEMORY, "out of memory in the cache");
-    else if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE)
-        db_fail(db, STATUS_STORAGE, "the cache %s failed: %s%s", sqlite3_db_filename(db->handle, "main"),
-                sqlite3_errmsg(db->handle),
-                code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? "; move it away to start an empty one"
-                                                                : "");
-    return !db->error.status;
+    else
+        db_fail(db, STATUS_STORAGE, "the cache %s failed: %s", path,
+                code == sqlite3_errcode(db->handle) ? sqlite3_errmsg(db->handle) : sqlite3_errstr(code));
+    return false;
 }
 
 Status db_open(const char *path, bool create, Db **db, Error *error)

@@ -8,17 +8,30 @@
 #include <sqlite3.h>
 #include <string.h>
 
-enum { DB_MAX_STATEMENTS = 64 };
+enum { DB_MAX_STATEMENTS = 128 };
+
+/* What a transaction found to be damaged in a database that is otherwise sound. */
+typedef struct {
+    bool has_chunk;
+    Digest chunk;
+    int64_t job; /* a row id, or 0 */
+} Damage;
 
 typedef struct Db {
     sqlite3 *handle;
     Error error;
+    int code; /* SQLite's, for the last error that came from it */
     struct {
         const char *sql;
         sqlite3_stmt *prepared;
     } statements[DB_MAX_STATEMENTS];
     size_t statement_count;
-    struct Db *next; /* for the owner's use */
+
+    /* For the owner's use. */
+    struct Db *next;
+    bool is_writer;
+    int64_t generation;
+    Damage damage;
 } Db;
 
 /* A parameter. What it points to must last as long as the statement gives rows. */
@@ -45,6 +58,11 @@ static inline DbValue db_blob(Bytes bytes)
 
 Status db_open(const char *path, bool create, Db **db, Error *error);
 void db_close(Db *db);
+
+static inline bool db_code_means_damage(int code)
+{
+    return code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+}
 
 void db_begin(Db *db, bool write);
 /* Commits, or else rolls back and hands over the first error. Either way the connection is fit for reuse. */

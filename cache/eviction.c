@@ -127,6 +127,7 @@ bool store_has_downloads(Store *store)
 
 static bool is_held(Store *store, const char *name)
 {
+    store = store->disk ? store->disk : store;
     pthread_mutex_lock(&store->lock);
     bool held = find_hold(store, name);
     pthread_mutex_unlock(&store->lock);
@@ -174,7 +175,9 @@ static bool sweep_step(Store *store, Db *db, Sweep *sweep)
         db,
         "SELECT used, id, key, done, listed FROM jobs WHERE (used, id) > (?, ?) ORDER BY used, id LIMIT 1",
         db_int(sweep->used), db_int(sweep->id));
-    if (!db_next_row(db, next))
+    bool has_job = db_next_row(db, next);
+    db_run(db, "DELETE FROM memos WHERE used < ?", db_int(has_job ? sqlite3_column_int64(next, 0) : FOREVER));
+    if (!has_job)
         return false;
     sweep->used = sqlite3_column_int64(next, 0);
     sweep->id = sqlite3_column_int64(next, 1);
@@ -203,7 +206,10 @@ static Status run_sweep(Store *store, Sweep *sweep, Error *error)
 
 Status store_enforce_limit(Store *store, Error *error)
 {
-    return run_sweep(store, &(Sweep){.target = store->size_limit}, error);
+    Store *overflow = store->overflow;
+    if (overflow && run_sweep(overflow, &(Sweep){.target = overflow->size_limit}, error))
+        return error->status;
+    return store->is_in_memory ? STATUS_OK : run_sweep(store, &(Sweep){.target = store->size_limit}, error);
 }
 
 /* Gives free pages back until the file is down to `size`, a few at a time so that jobs get their turn. */
@@ -230,6 +236,9 @@ Status store_stats(Store *store, StoreStats *stats, Error *error)
     stats->bytes = used_bytes(store, db);
     stats->limit = store->size_limit;
     stats->evictions = store->evictions;
+    stats->damaged_chunks = store->damaged_chunks;
+    stats->damaged_jobs = store->damaged_jobs;
+    stats->databases_set_aside = store->databases_set_aside;
     return store_end(store, db, error);
 }
 
@@ -251,8 +260,23 @@ bool store_needs_maintenance(Store *store)
     return store->log_bytes > MAX_LOG_BYTES || store->log_bytes > store->size_limit / 4;
 }
 
+/* What is in the overflow is only there to be fetched, so the memory goes back once it has been left alone.
+ */
+static Status maintain_overflow(Store *overflow, Error *error)
+{
+    Db *db = store_begin_write(overflow);
+    int64_t last_use = db_number(db, "SELECT max(used) FROM jobs");
+    if (store_end(overflow, db, error))
+        return error->status;
+    Sweep sweep = {.target = store_now() - last_use > UPLOAD_PATIENCE ? 0 : overflow->size_limit};
+    return run_sweep(overflow, &sweep, error) ? error->status : shrink_file(overflow, 0, error);
+}
+
 Status store_maintain(Store *store, Error *error)
 {
+    store_reconnect(store);
+    if (store->overflow && maintain_overflow(store->overflow, error))
+        return error->status;
     bool is_quiet = store_now() - store->last_write > QUIET_BEFORE_CHECKPOINT;
     if (flush_touches(store, error) || (store->over_limit && store_enforce_limit(store, error)))
         return error->status;

@@ -40,6 +40,15 @@ const char *const schema_migrations[] = {
     "  microseconds INTEGER NOT NULL, text BLOB NOT NULL,"
     "  UNIQUE (job, position));",
 
+    /* Older rows have no checksums. A draft with a request is a detached job, to be resumed after a crash. */
+    "ALTER TABLE chunks ADD checksum INTEGER;"
+    "ALTER TABLE jobs ADD checksum INTEGER;"
+    "CREATE INDEX jobs_to_resume ON jobs (id) WHERE done = 0 AND request IS NOT NULL;"
+    "CREATE TABLE memos ("
+    "  id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, used INTEGER NOT NULL,"
+    "  checksum INTEGER NOT NULL, value BLOB NOT NULL);"
+    "CREATE INDEX memos_by_use ON memos (used);",
+
     NULL,
 };
 
@@ -66,6 +75,7 @@ Status schema_upgrade(Db *db, const char *const *migrations, Error *error)
     char stamp[96];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID,
              newest);
-    db_script(db, stamp);
+    if (version != newest)
+        db_script(db, stamp);
     return db_end(db, error);
 }

@@ -2,7 +2,11 @@
  *
  * Any thread may call any function. Readers never wait for the writer. Functions that take an Error use
  * the disk; the others touch memory only, and so are fit for an event loop. Job keys and blob digests
- * are in lower-case hexadecimal. */
+ * are in lower-case hexadecimal.
+ *
+ * What is read is checked. A damaged chunk or job is dropped, and is then simply not there. A damaged
+ * database is set aside for an empty one, and the call that met it gives STATUS_UNAVAILABLE. Chunks that the
+ * disk has no room for are kept in memory. */
 #pragma once
 
 #include "cache/key.h"
@@ -11,11 +15,18 @@
 
 typedef struct Store Store;
 
-Status store_open(const char *folder, int64_t size_limit, Store **opened, Error *error);
+/* Hears of trouble that the store has dealt with, on whichever thread met it. */
+typedef void StoreReporter(const char *event, const char *detail);
+
+/* `reporter` may be NULL. */
+Status store_open(const char *folder, int64_t size_limit, StoreReporter *reporter, Store **opened,
+                  Error *error);
 void store_close(Store *store);
 
 /* ---- Chunks and blobs */
 
+/* Some file has no inline data, so that store_claim_inputs has to write. */
+bool store_takes_chunks(InputFileList files);
 /* Keeps the chunks of the files that have no inline data for a job that is yet to run, and appends the
  * digests of those that have not arrived, each once. */
 Status store_claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
@@ -27,7 +38,7 @@ Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error 
 /* Reads all `size` bytes of a claimed file. STATUS_NOT_FOUND if a chunk is not there. */
 Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Error *error);
 
-/* Stores a blob for as long as the finished job lasts. */
+/* Stores a blob of a finished job, for it to be downloaded. */
 Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *digest, Error *error);
 /* Appends up to `limit` bytes of an artifact's file or an attached blob. */
 Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, HeapBuffer *out,
@@ -50,6 +61,13 @@ typedef struct {
 
 /* Records a finished job, all or nothing, in place of any with the same key that is of no more use. */
 Status store_commit_job(Store *store, const JobRecord *record, Error *error);
+/* For when that gave STATUS_STORAGE. The job can then be found and read for a while, but is never a hit. */
+Status store_keep_in_memory(Store *store, const JobRecord *record, Error *error);
+
+/* Keeps the request of a job that nobody would submit again after a crash, until the job is committed. */
+Status store_note_detached(Store *store, const char *job, const SubmitRequest *request, Error *error);
+/* Appends a SubmitRequest for each such job. Its ticket is the job's key. */
+Status store_list_detached(Store *store, StoredList *requests, Error *error);
 
 /* Starts zeroed. */
 typedef struct {
@@ -64,6 +82,8 @@ typedef struct {
 
 /* STATUS_UNKNOWN_JOB if no key starts so, STATUS_BAD_REQUEST if several do. Free the job in any case. */
 Status store_find_job(Store *store, const char *prefix, StoredJob *job, Error *error);
+/* The same, but not for jobs that are only in memory. */
+Status store_find_hit(Store *store, const char *prefix, StoredJob *job, Error *error);
 void stored_job_free(StoredJob *job);
 
 /* Finds the nearest among the latest jobs, those on the same model and those with the same label. */
@@ -79,7 +99,16 @@ Status store_read_trace(Store *store, const char *job, Trace *trace, TraceRowLis
 Status store_read_snapshot(Store *store, const char *job, int64_t index, HeapBuffer *before,
                            HeapBuffer *after, Error *error);
 
-/* ---- Size */
+/* ---- Memos: results that jobs can share. They are evicted with the jobs, by last use. */
+
+Status store_remember(Store *store, const Digest *key, Bytes value, Error *error);
+/* Appends the value, or gives STATUS_NOT_FOUND. */
+Status store_recall(Store *store, const Digest *key, HeapBuffer *value, Error *error);
+
+/* ---- Size and health */
+
+/* Checks the database's structure, every chunk against its SHA-256, and every job. */
+Status store_verify(Store *store, VerifyReply *outcome, Error *error);
 
 /* Marks a job as just used. */
 void store_touch(Store *store, const char *job, bool is_hit);
@@ -102,6 +131,7 @@ bool store_needs_maintenance(Store *store);
 
 typedef struct {
     int64_t jobs, bytes, limit, evictions;
+    int64_t damaged_chunks, damaged_jobs, databases_set_aside; /* since the store was opened */
 } StoreStats;
 
 Status store_stats(Store *store, StoreStats *stats, Error *error);

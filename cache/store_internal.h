@@ -1,4 +1,8 @@
-/* What the store's source files share. */
+/* What the store's source files share.
+ *
+ * A store on disk has a second one in memory, its overflow, for what the disk will not take. A job with a
+ * draft there stays there, though some of its chunks may be on disk. A transaction on the overflow may
+ * enclose one on the disk, but never the other way round. */
 #pragma once
 
 #include "cache/db.h"
@@ -12,12 +16,20 @@ enum { MICROSECONDS = 1000 * 1000 };
 
 struct Store {
     char path[PATH_MAX + 16];
-    int64_t size_limit, page_size;
+    int64_t size_limit;
+    StoreReporter *report;
+    Store *disk;               /* in an overflow: the store that it belongs to */
+    _Atomic(Store *) overflow; /* NULL until it is needed */
 
     pthread_mutex_t write_lock; /* held from store_begin_write to store_end */
     Db *writer;
-    _Atomic int64_t log_bytes, last_write, evictions;
+    _Atomic int64_t page_size, log_bytes, last_write;
+    _Atomic int64_t evictions, damaged_chunks, damaged_jobs, databases_set_aside;
     atomic_bool over_limit;
+
+    pthread_mutex_t files_lock; /* held to open a reader, and after the write lock to replace the database */
+    _Atomic int64_t generation; /* rises when the database is replaced */
+    atomic_bool is_in_memory;   /* an overflow, or the empty stand-in for a file that cannot be opened */
 
     pthread_mutex_t lock; /* for the rest; never held while the disk is used */
     Db *idle_readers;
@@ -27,20 +39,47 @@ struct Store {
 /* Each starts a transaction. A reader is NULL, with the error set, if no connection could be opened. */
 Db *store_begin_read(Store *store, Error *error);
 Db *store_begin_write(Store *store);
+/* NULL if another thread is writing. */
+Db *store_try_write(Store *store);
+/* Also deals with any damage that the transaction met. STATUS_UNAVAILABLE if that took a new database. */
 Status store_end(Store *store, Db *db, Error *error);
 
 /* Moves the write-ahead log into the database. */
 Status store_checkpoint(Store *store, Error *error);
+/* Tries again to open a file that there was no room for. */
+void store_reconnect(Store *store);
+/* Makes the overflow if need be. NULL, with the error set, if that fails. */
+Store *store_overflow(Store *store, Error *error);
 
 /* Microseconds since 1970. */
 int64_t store_now(void);
 
+/* chunks.c */
+typedef enum { CHUNK_SOUND, CHUNK_ABSENT, CHUNK_DAMAGED, CHUNK_OF_OTHER_SIZE } ChunkState;
+
+int64_t find_chunk(Db *db, Bytes digest);
+/* On an overflow, these two also look on disk. Reading notes a damaged chunk for store_end to drop. */
+bool has_chunk(Store *store, Db *db, Bytes digest);
+ChunkState read_chunk(Store *store, Db *db, Bytes digest, size_t size, uint8_t *out);
+void add_chunk(Db *db, const Chunk *chunk);
+void add_claim(Db *db, int64_t job, Bytes digest, bool is_input);
+
 /* blobs.c */
 int64_t find_or_add_draft(Db *db, const char *job);
 int64_t find_finished_job(Db *db, const char *job);
+/* The overflow, if it has a draft of that job, or else if `done` the finished job. Otherwise `store`. */
+Store *store_holding(Store *store, const char *job, bool done);
 void claim_input(Db *db, int64_t job, const InputFile *file);
 void add_outputs(Db *db, int64_t job, ChunkList chunks);
-void add_blob(Db *db, int64_t job, const char *digest, int64_t size, Bytes chunk_list);
+void add_blob(Store *store, Db *db, int64_t job, const char *digest, int64_t size, Bytes chunk_list);
+
+/* jobs.c */
+/* Reads the finished job with that row id. False if it is damaged, which is noted for store_end. */
+bool read_job(Db *db, int64_t id, StoredJob *job);
+
+/* damage.c */
+/* Drops what the notes name, with the jobs that need it. */
+Status drop_damage(Store *store, const Damage *damage, Error *error);
 
 /* eviction.c */
 Status flush_touches(Store *store, Error *error);

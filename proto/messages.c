@@ -271,6 +271,14 @@ static STRUCT(GcReply,
     OPTIONAL(GcReply, int64_t, removed_jobs),
     OPTIONAL(GcReply, int64_t, freed_bytes),
     OPTIONAL(GcReply, int64_t, cache_bytes));
+
+static STRUCT(VerifyReply,
+    OPTIONAL(VerifyReply, int64_t, jobs),
+    OPTIONAL(VerifyReply, int64_t, chunks),
+    OPTIONAL(VerifyReply, int64_t, checked_bytes),
+    OPTIONAL(VerifyReply, int64_t, damaged_jobs),
+    OPTIONAL(VerifyReply, int64_t, damaged_chunks),
+    OPTIONAL(VerifyReply, int64_t, damaged_databases));
 // clang-format on
 
 #define X(id, name, Request, Reply) [METHOD_##id] = {#name, &wire_##Request, &wire_##Reply},

@@ -237,6 +237,12 @@ typedef struct {
     int64_t removed_jobs, freed_bytes, cache_bytes;
 } GcReply;
 
+/* What was checked, and what was damaged and has been dropped or set aside. */
+typedef struct {
+    int64_t jobs, chunks, checked_bytes;
+    int64_t damaged_jobs, damaged_chunks, damaged_databases;
+} VerifyReply;
+
 typedef struct {
     char unused;
 } Nothing;
@@ -258,6 +264,7 @@ typedef struct {
     X(OPS, ops, Nothing, OpsReply)             \
     X(STATS, stats, Nothing, StatsReply)       \
     X(GC, gc, GcRequest, GcReply)              \
+    X(VERIFY, verify, Nothing, VerifyReply)    \
     X(STOP, stop, Nothing, PingReply)
 
 typedef enum {

@@ -1,17 +1,17 @@
 #include "server/inline_artifact.h"
 
-void inline_artifact_load(InlineArtifact *artifact, Store *store, const JobResult *result)
+bool inline_artifact_load(InlineArtifact *artifact, Store *store, const JobResult *result)
 {
     int64_t total = 0;
     for (size_t i = 0; i < result->files.count; i++)
         total += result->files.items[i].size;
     if (total > MAX_PAYLOAD_SIZE)
-        return;
+        return true;
     Error error = {0};
     for (size_t i = 0; i < result->files.count && !error.status; i++)
         store_read_blob(store, result->files.items[i].digest, 0, MAX_PAYLOAD_SIZE, &artifact->data, &error);
     if (error.status || artifact->data.size != (size_t)total)
-        return;
+        return error.status != STATUS_NOT_FOUND && error.status != STATUS_UNAVAILABLE;
     const uint8_t *data = artifact->data.data;
     for (size_t i = 0; i < result->files.count; i++) {
         Blob file = result->files.items[i];
@@ -19,6 +19,7 @@ void inline_artifact_load(InlineArtifact *artifact, Store *store, const JobResul
         data += file.size;
         heap_append(&artifact->files, &file, sizeof file);
     }
+    return true;
 }
 
 void inline_artifact_free(InlineArtifact *artifact)

@@ -220,6 +220,7 @@ static void note_ending(Job *job)
               LOG_NUMBER("microseconds", run->result.microseconds), LOG_TEXT(*cause ? "error" : NULL, cause));
     if (outcome != STATUS_OK && outcome != STATUS_CANCELLED && outcome != STATUS_NEEDS_FILES)
         job->server->counters.failures++;
+    job->server->counters.uncached += run->is_uncached;
 }
 
 static void end_job(Job *job)

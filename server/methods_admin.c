@@ -1,4 +1,4 @@
-/* The methods on the daemon itself: ping, stats, gc and stop. */
+/* The methods on the daemon itself: ping, stats, gc, verify and stop. */
 #include "server/jobs.h"
 #include "server/methods.h"
 
@@ -93,6 +93,19 @@ static Status collect(Call *call)
     log_event(LOG_INFO, "gc", LOG_NUMBER("removed_jobs", reply.removed_jobs),
               LOG_NUMBER("freed_bytes", reply.freed_bytes), LOG_NUMBER("cache_bytes", reply.cache_bytes));
     return call_set_reply(call, &reply);
+}
+
+static Status verify(Call *call)
+{
+    VerifyReply reply;
+    if (store_verify(call->server->store, &reply, &call->error))
+        return call->error.status;
+    return call_set_reply(call, &reply);
+}
+
+void method_verify(Call *call)
+{
+    call_hand_over(call, call->server->janitor, verify, call_finish);
 }
 
 void method_gc(Call *call)

@@ -63,9 +63,8 @@ static void start_lookup(Call *call, CallWork *work, CallStep *then)
 static void take_stored_job(Call *call)
 {
     Lookup *lookup = call->state;
-    lookup->is_found = true;
-    if (!lookup->waiter.no_data)
-        inline_artifact_load(&lookup->artifact, call->server->store, &lookup->stored.result);
+    lookup->is_found = lookup->waiter.no_data ||
+                       inline_artifact_load(&lookup->artifact, call->server->store, &lookup->stored.result);
 }
 
 static void answer_from_store(Call *call, bool is_hit)
@@ -121,8 +120,11 @@ static Status prepare_compile(Call *call, const char *shortcoming)
         return call->error.status;
     if (lookup->missing_chunks.size || spec->is_dump)
         return STATUS_OK;
-    if (!shortcoming)
-        return store_explain_miss(store, &spec->key, spec->request.label, &spec->miss, &call->error);
+    if (!shortcoming) {
+        /* The job can do without its explanation. */
+        store_explain_miss(store, &spec->key, spec->request.label, &spec->miss, &call->error);
+        return STATUS_OK;
+    }
     spec->miss = (Miss){.nearest = spec->key.job};
     snprintf(spec->miss.message, sizeof spec->miss.message, "%s", shortcoming);
     return STATUS_OK;
@@ -131,14 +133,14 @@ static Status prepare_compile(Call *call, const char *shortcoming)
 static Status look_for_hit(Call *call)
 {
     Lookup *lookup = call->state;
-    Status status = store_find_job(call->server->store, call->job, &lookup->stored, &call->error);
+    Status status = store_find_hit(call->server->store, call->job, &lookup->stored, &call->error);
     if (status)
-        return status == STATUS_UNKNOWN_JOB ? prepare_compile(call, NULL) : status;
+        return status == STATUS_OUT_OF_MEMORY ? status : prepare_compile(call, NULL);
     const char *shortcoming = find_shortcoming(&lookup->stored, &lookup->spec.request);
     if (shortcoming)
         return prepare_compile(call, shortcoming);
     take_stored_job(call);
-    return STATUS_OK;
+    return lookup->is_found ? STATUS_OK : prepare_compile(call, "the same job was damaged in the cache");
 }
 
 static void count_hit(Call *call, bool is_shared)
@@ -266,11 +268,14 @@ void method_dump(Call *call)
 
 static Status look_for_result(Call *call)
 {
-    Status status =
-        store_find_job(call->server->store, call->job, &((Lookup *)call->state)->stored, &call->error);
-    if (!status)
-        take_stored_job(call);
-    return status;
+    Lookup *lookup = call->state;
+    if (store_find_job(call->server->store, call->job, &lookup->stored, &call->error))
+        return call->error.status;
+    take_stored_job(call);
+    if (lookup->is_found)
+        return STATUS_OK;
+    return error_set(&call->error, STATUS_UNKNOWN_JOB,
+                     "job %.12s was damaged and has left the cache; compile the model again", call->job);
 }
 
 static void after_looking_for_result(Call *call)

@@ -146,6 +146,34 @@ JobRow run_summary(const Run *run)
                     .miss = miss_reason(&spec->miss)};
 }
 
+static Status copy_result(Run *run, const JobResult *result)
+{
+    stored_free(&run->result_owner);
+    return stored_copy(&run->result_owner, &wire_JobResult, result, &run->result, &run->error);
+}
+
+/* For a job whose commit failed with run->error. */
+static void answer_uncached(Run *run, JobRecord record)
+{
+    HeapBuffer warning = {0}, diagnostics = {0};
+    JobResult result = *record.result;
+    log_event(LOG_WARNING, "job_uncached", LOG_TEXT("job", run->spec->key.job.text),
+              LOG_TEXT("error", run->error.message));
+    heap_printf(&warning, "the job was not cached, as %s; free some space on that disk", run->error.message);
+    heap_append(&diagnostics, result.diagnostics.items, result.diagnostics.count * sizeof(Diagnostic));
+    heap_append(&diagnostics, &(Diagnostic){"warning", heap_text(&warning), ""}, sizeof(Diagnostic));
+    result.diagnostics = (DiagnosticList){(const Diagnostic *)diagnostics.data, result.diagnostics.count + 1};
+    record.result = &result;
+    run->is_uncached = true;
+    run->error.status = STATUS_OK;
+    if (warning.failed || diagnostics.failed)
+        error_no_memory(&run->error);
+    else if (!copy_result(run, &result))
+        store_keep_in_memory(run->store, &record, &run->error);
+    heap_free(&warning);
+    heap_free(&diagnostics);
+}
+
 static void commit(Run *run, const JobResult *result, JobRecord record)
 {
     const JobSpec *spec = run->spec;
@@ -161,8 +189,8 @@ static void commit(Run *run, const JobResult *result, JobRecord record)
     record.summary = &summary;
     record.listed = !spec->is_dump && result->outcome != STATUS_NEEDS_FILES;
     record.has_snapshots = run->snapshots;
-    if (!stored_copy(&run->result_owner, &wire_JobResult, result, &run->result, &run->error))
-        store_commit_job(run->store, &record, &run->error);
+    if (!copy_result(run, result) && store_commit_job(run->store, &record, &run->error) == STATUS_STORAGE)
+        answer_uncached(run, record);
 }
 
 /* Records a job that failed for a reason of the daemon's own. */
@@ -179,12 +207,15 @@ static void record_run(Host *host, const DriverResult *compiled, int64_t microse
     JobRecord record = {0};
     ResultStorage storage = {0};
     Error cause;
-    if (host->input_error.status == STATUS_NOT_FOUND) {
+    if (host->input_error.status == STATUS_NOT_FOUND || host->input_error.status == STATUS_UNAVAILABLE) {
         error_set(&run->error, STATUS_UNAVAILABLE, "the job's input left the cache; submit it again");
     } else if (host->input_error.status) {
         commit_mishap(run, &host->input_error, record);
     } else if (!recorder_finish(&host->recorder, &result.files, &record)) {
-        commit_mishap(run, &host->recorder.error, (JobRecord){0});
+        if (host->recorder.error.status == STATUS_UNAVAILABLE)
+            run->error = host->recorder.error;
+        else
+            commit_mishap(run, &host->recorder.error, (JobRecord){0});
     } else if (!compiled || !translate_result(compiled, &result, &storage)) {
         error_no_memory(&cause);
         commit_mishap(run, &cause, record);
@@ -232,5 +263,5 @@ void run_clear(Run *run)
     inline_artifact_free(&run->artifact);
     run->result = (JobResult){0};
     run->error.status = STATUS_OK;
-    run->is_cancelled = run->has_started = false;
+    run->is_cancelled = run->has_started = run->is_uncached = false;
 }

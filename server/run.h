@@ -39,6 +39,7 @@ typedef struct {
     /* Afterwards there is either an error, and the job was not recorded, or a result. */
     Error error;
     JobResult result;
+    bool is_uncached; /* the disk would not take the job, so it is only in memory */
     Stored result_owner;
     InlineArtifact artifact;
 } Run;

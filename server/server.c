@@ -32,8 +32,10 @@ static void do_housekeeping(void *user)
         server->socket_is_gone = access(server->location->socket, F_OK) != 0 && errno == ENOENT;
     }
     Error error;
-    if (store_maintain(server->store, &error))
+    bool failed = store_maintain(server->store, &error);
+    if (failed && !server->maintenance_failed)
         log_event(LOG_ERROR, "maintenance_failed", LOG_TEXT("error", error.message));
+    server->maintenance_failed = failed;
 }
 
 static void after_housekeeping(void *user)
@@ -162,6 +164,11 @@ static Status start_listening(Server *server, Error *error)
     return status;
 }
 
+static void log_store_event(const char *event, const char *detail)
+{
+    log_event(LOG_ERROR, event, LOG_TEXT("detail", detail));
+}
+
 Status server_open(Server *server, const Settings *settings, const Location *location, int lock, Error *error)
 {
     server->settings = settings;
@@ -173,7 +180,7 @@ Status server_open(Server *server, const Settings *settings, const Location *loc
     TAILQ_INIT(&server->lookups);
     if (!start_loop(server))
         return error_set(error, STATUS_INTERNAL, "cannot start the event loop and its threads");
-    if (store_open(location->folder, settings->cache_size, &server->store, error) ||
+    if (store_open(location->folder, settings->cache_size, log_store_event, &server->store, error) ||
         rpc_open(&server->loop, call_begin, server, &server->rpc, error) || start_listening(server, error))
         return error->status;
     log_event(LOG_INFO, "started", LOG_TEXT("version", SMELT_VERSION), LOG_TEXT("build", protocol_build_id),

@@ -23,6 +23,7 @@ typedef TAILQ_HEAD(JobList, Job) JobList;
 
 typedef struct {
     int64_t requests, hits, misses, shared, compiles, failures, uploaded_bytes;
+    int64_t uncached;
 } Counters;
 
 typedef struct {
@@ -49,7 +50,7 @@ typedef struct {
     Counters counters;
 
     Task housekeeping;
-    bool is_housekeeping, socket_is_gone;
+    bool is_housekeeping, socket_is_gone, maintenance_failed;
     uint64_t started, last_active, stopping_since, drained_since; /* by the loop's clock */
     bool is_stopping;
 } Server;

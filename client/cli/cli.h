@@ -145,6 +145,7 @@ SmeltStatus command_passes(Invocation *invocation);
 SmeltStatus command_ops(Invocation *invocation);
 SmeltStatus command_stats(Invocation *invocation);
 SmeltStatus command_cache_gc(Invocation *invocation);
+SmeltStatus command_cache_verify(Invocation *invocation);
 SmeltStatus command_stop(Invocation *invocation);
 
 static inline const char *text_of(const SmeltValue *object, const char *key)

@@ -94,6 +94,10 @@ const Command commands[] = {
      .summary = "Bring the cache within its limit and give back unused space",
      .run = command_cache_gc,
      .flags = COMMON_FLAGS},
+    {.name = "cache verify",
+     .summary = "Check all of the cache, and drop what is damaged",
+     .run = command_cache_verify,
+     .flags = COMMON_FLAGS},
     {.name = "stop", .summary = "Stop the daemon", .run = command_stop, .flags = COMMON_FLAGS},
 };
 const size_t command_count = COUNT_OF(commands);

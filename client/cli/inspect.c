@@ -199,6 +199,20 @@ SmeltStatus command_cache_gc(Invocation *invocation)
     return show(invocation, smelt_cache_gc(invocation->client, &report), &report, show_counters);
 }
 
+SmeltStatus command_cache_verify(Invocation *invocation)
+{
+    SmeltValue *report = NULL;
+    SmeltStatus status = smelt_cache_verify(invocation->client, &report);
+    bool was_damaged =
+        !status && (integer_of(report, "damaged_jobs") || integer_of(report, "damaged_chunks") ||
+                    integer_of(report, "damaged_databases"));
+    status = show(invocation, status, &report, show_counters);
+    if (status || !was_damaged)
+        return status;
+    print_note("the cache was damaged; the jobs that it lost will be compiled again");
+    return SMELT_UNAVAILABLE;
+}
+
 SmeltStatus command_stop(Invocation *invocation)
 {
     SmeltStatus status = check(invocation, smelt_stop(invocation->client));

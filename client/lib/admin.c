@@ -40,6 +40,11 @@ SmeltStatus smelt_cache_gc(SmeltClient *client, SmeltValue **report)
     return query(client, METHOD_GC, &(GcRequest){0}, report);
 }
 
+SmeltStatus smelt_cache_verify(SmeltClient *client, SmeltValue **report)
+{
+    return query(client, METHOD_VERIFY, NULL, report);
+}
+
 /* Rows get the "status" and "miss_reason" of a job's report in place of the protocol's own terms. */
 static json_t *describe_jobs(const JobsReply *reply)
 {

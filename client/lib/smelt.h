@@ -130,6 +130,8 @@ SmeltStatus smelt_passes(SmeltClient *client, SmeltValue **report);
 SmeltStatus smelt_ops(SmeltClient *client, SmeltValue **report);
 SmeltStatus smelt_stats(SmeltClient *client, SmeltValue **report);
 SmeltStatus smelt_cache_gc(SmeltClient *client, SmeltValue **report);
+/* Checks all of the cache and drops what is damaged, which the report counts. */
+SmeltStatus smelt_cache_verify(SmeltClient *client, SmeltValue **report);
 /* Returns when the daemon has gone, and SMELT_OK if there was none. */
 SmeltStatus smelt_stop(SmeltClient *client);
 

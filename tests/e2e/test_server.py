@@ -177,11 +177,11 @@ def test_a_private_daemon_whose_cache_was_deleted_leaves_its_successor_alone(sme
 
 def test_a_private_daemon_that_cannot_start_says_why(smelt):
     smelt.cache.mkdir()
-    (smelt.cache / "cache.db").write_text("not a database " * 100)
+    (smelt.cache / "cache.db").mkdir()
     done = subprocess.run([FAKE_SMELTD, "--private"], env=smelt.env, capture_output=True, text=True)
     assert done.returncode == 3
     assert "cache.db" in done.stderr
-    assert "move it away" in done.stderr
+    assert "cannot open" in done.stderr
 
 
 # Peers that leave at a bad moment, which nng before 1.10 does not survive.

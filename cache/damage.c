@@ -1,0 +1,155 @@
+/* Dropping what is damaged, and searching the whole cache for it. */
+#include "cache/checksum.h"
+#include "cache/snapshot.h"
+#include "cache/store_internal.h"
+
+#include <stdio.h>
+
+enum { ROWS_A_TRANSACTION = 64 };
+
+static void report(Store *store, const char *event, const char *name)
+{
+    if (store->report)
+        store->report(event, name);
+}
+
+/* The trigger that a job's end sets off would not take a chunk that others still claim as an input. */
+static int64_t delete_chunk(Db *db, Bytes digest, bool *existed)
+{
+    db_run(db, "DELETE FROM chunks WHERE digest = ?", db_blob(digest));
+    *existed = sqlite3_changes(db->handle);
+    db_run(db,
+           "DELETE FROM jobs WHERE id IN (SELECT job FROM claims JOIN blobs USING (job)"
+           " WHERE claims.digest = ?1 AND instr(blobs.chunks, ?1))",
+           db_blob(digest));
+    return sqlite3_changes(db->handle);
+}
+
+Status drop_damage(Store *store, const Damage *damage, Error *error)
+{
+    bool had_chunk = false;
+    int64_t jobs = 0;
+    Db *db = store_begin_write(store);
+    if (damage->has_chunk)
+        jobs += delete_chunk(db, (Bytes){damage->chunk.bytes, DIGEST_SIZE}, &had_chunk);
+    db_run(db, "DELETE FROM jobs WHERE id = ?", db_int(damage->job));
+    bool had_job = sqlite3_changes(db->handle);
+    if (store_end(store, db, error))
+        return error->status;
+    store->damaged_chunks += had_chunk;
+    store->damaged_jobs += jobs + had_job;
+    if (had_chunk)
+        report(store, "chunk_damaged", digest_hex(&damage->chunk).text);
+    if (had_job)
+        report(store, "job_damaged", "a job was dropped");
+    return STATUS_OK;
+}
+
+/* Checks the first row after *id and moves *id to it, or returns false if there is none. */
+typedef bool RowCheck(Db *db, int64_t *id, VerifyReply *tally);
+
+static bool check_next_chunk(Db *db, int64_t *id, VerifyReply *tally)
+{
+    sqlite3_stmt *row =
+        db_query(db, "SELECT id, digest, data, checksum FROM chunks WHERE id > ? ORDER BY id", db_int(*id));
+    if (!db_next_row(db, row))
+        return false;
+    *id = sqlite3_column_int64(row, 0);
+    Bytes digest = db_column_bytes(row, 1), data = db_column_bytes(row, 2);
+    if (digest.size != DIGEST_SIZE)
+        return db_check(db, SQLITE_CORRUPT);
+    Digest actual = digest_of(data.data, data.size);
+    bool has_checksum = sqlite3_column_type(row, 3) != SQLITE_NULL;
+    db->damage.has_chunk = memcmp(&actual, digest.data, DIGEST_SIZE) != 0 ||
+                           (has_checksum && sqlite3_column_int64(row, 3) != checksum_of(digest, data));
+    memcpy(&db->damage.chunk, digest.data, DIGEST_SIZE);
+    tally->chunks++;
+    tally->checked_bytes += (int64_t)data.size;
+    return true;
+}
+
+static bool has_sound_blobs(Db *db, int64_t job)
+{
+    bool sound = true;
+    sqlite3_stmt *blobs = db_query(db, "SELECT digest, size, chunks FROM blobs WHERE job = ?", db_int(job));
+    while (sound && db_next_row(db, blobs)) {
+        Bytes list = db_column_bytes(blobs, 2);
+        sound = strcmp(digest_hex_of(list).text, db_column_text(blobs, 0)) == 0 &&
+                list.size == chunk_count(sqlite3_column_int64(blobs, 1)) * DIGEST_SIZE;
+        for (size_t at = 0; sound && at < list.size; at += DIGEST_SIZE)
+            sound = find_chunk(db, (Bytes){list.data + at, DIGEST_SIZE});
+    }
+    return sound;
+}
+
+static bool has_sound_snapshots(Db *db, int64_t job)
+{
+    HeapBuffer texts[2] = {{0}};
+    bool sound = true;
+    sqlite3_stmt *frames = db_query(
+        db, "SELECT text FROM snapshots WHERE job = ? AND length(text) ORDER BY position", db_int(job));
+    for (size_t i = 0; sound && db_next_row(db, frames); i++) {
+        HeapBuffer *text = &texts[i % 2];
+        heap_truncate(text, 0);
+        sound = snapshot_decode(heap_bytes(&texts[(i + 1) % 2]), db_column_bytes(frames, 0), text);
+    }
+    heap_free(&texts[0]);
+    heap_free(&texts[1]);
+    return sound;
+}
+
+static bool check_next_job(Db *db, int64_t *id, VerifyReply *tally)
+{
+    *id = db_number(db, "SELECT id FROM jobs WHERE id > ? AND done ORDER BY id LIMIT 1", db_int(*id));
+    if (!*id)
+        return false;
+    StoredJob job = {0};
+    if (read_job(db, *id, &job) && !(has_sound_blobs(db, *id) && has_sound_snapshots(db, *id)) &&
+        !db->error.status)
+        db->damage.job = *id;
+    stored_job_free(&job);
+    tally->jobs++;
+    return true;
+}
+
+/* In short transactions, each of which ends at the first damage. */
+static Status check_rows(Store *store, RowCheck *check, VerifyReply *tally, Error *error)
+{
+    int64_t id = 0;
+    for (bool more = true; more;) {
+        Db *db = store_begin_read(store, error);
+        if (!db)
+            return error->status;
+        for (int i = 0; more && i < ROWS_A_TRANSACTION && !db->damage.has_chunk && !db->damage.job; i++)
+            more = check(db, &id, tally);
+        if (store_end(store, db, error))
+            return error->status;
+    }
+    return STATUS_OK;
+}
+
+static Status check_structure(Store *store, Error *error)
+{
+    Db *db = store_begin_read(store, error);
+    if (!db)
+        return error->status;
+    sqlite3_stmt *verdict = db_query(db, "PRAGMA integrity_check(1)");
+    if (db_next_row(db, verdict) && strcmp(db_column_text(verdict, 0), "ok") != 0) {
+        db_fail(db, STATUS_STORAGE, "%s", db_column_text(verdict, 0));
+        db->code = SQLITE_CORRUPT;
+    }
+    return store_end(store, db, error);
+}
+
+Status store_verify(Store *store, VerifyReply *outcome, Error *error)
+{
+    int64_t chunks = store->damaged_chunks, jobs = store->damaged_jobs,
+            databases = store->databases_set_aside;
+    *outcome = (VerifyReply){0};
+    bool failed = check_structure(store, error) || check_rows(store, check_next_chunk, outcome, error) ||
+                  check_rows(store, check_next_job, outcome, error);
+    outcome->damaged_chunks = store->damaged_chunks - chunks;
+    outcome->damaged_jobs = store->damaged_jobs - jobs;
+    outcome->damaged_databases = store->databases_set_aside - databases;
+    return failed && !outcome->damaged_databases ? error->status : STATUS_OK;
+}
