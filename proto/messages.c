@@ -13,7 +13,7 @@ const char *const job_state_names[] = {
 
 typedef struct {
     int64_t v;
-    Text method, build;
+    Text method, build, token;
 } RequestHeader;
 
 typedef struct {
@@ -43,7 +43,8 @@ static const WireType wire_Nothing = {WIRE_STRUCT, sizeof(Nothing), .fields = (c
 static STRUCT(RequestHeader,
     REQUIRED(RequestHeader, int64_t, v),
     REQUIRED(RequestHeader, Text, method),
-    OPTIONAL(RequestHeader, Text, build));
+    OPTIONAL(RequestHeader, Text, build),
+    OPTIONAL(RequestHeader, Text, token));
 
 static STRUCT(ReplyHeader,
     REQUIRED(ReplyHeader, int64_t, v),
@@ -259,6 +260,13 @@ static STRUCT(StatsReply,
     OPTIONAL(StatsReply, int64_t, failures),
     OPTIONAL(StatsReply, int64_t, evictions),
     OPTIONAL(StatsReply, int64_t, uploaded_bytes),
+    OPTIONAL(StatsReply, int64_t, denied),
+    OPTIONAL(StatsReply, int64_t, tier_up),
+    OPTIONAL(StatsReply, int64_t, tier_pending),
+    OPTIONAL(StatsReply, int64_t, tier_hits),
+    OPTIONAL(StatsReply, int64_t, tier_misses),
+    OPTIONAL(StatsReply, int64_t, tier_writes),
+    OPTIONAL(StatsReply, int64_t, tier_errors),
     OPTIONAL(StatsReply, int64_t, jobs),
     OPTIONAL(StatsReply, int64_t, cache_bytes),
     OPTIONAL(StatsReply, int64_t, cache_limit));
@@ -287,7 +295,13 @@ const MethodInfo methods[METHOD_COUNT] = {METHOD_LIST(X)};
 
 void request_encode(HeapBuffer *out, Method method, const char *build, const void *body)
 {
-    RequestHeader header = {PROTOCOL_VERSION, methods[method].name, build};
+    request_encode_with_token(out, method, build, NULL, body);
+}
+
+void request_encode_with_token(HeapBuffer *out, Method method, const char *build, Text token,
+                               const void *body)
+{
+    RequestHeader header = {PROTOCOL_VERSION, methods[method].name, build, token};
     wire_write(out, &wire_RequestHeader, &header, methods[method].request, body);
 }
 
@@ -317,6 +331,7 @@ Status request_decode(Bytes input, Request *request, WireMessage **message, Erro
         if (strcmp(header.method, methods[method].name) == 0) {
             request->method = method;
             request->build = header.build;
+            request->token = header.token;
             return wire_read(*message, methods[method].request, &request->body, error);
         }
     }

@@ -225,6 +225,7 @@ typedef struct {
     int64_t workers, running, queued, connections;
     /* Since the daemon started. A shared request joined an equal job in flight, and is also a hit. */
     int64_t requests, hits, misses, shared, compiles, failures, evictions, uploaded_bytes;
+    int64_t denied, tier_up, tier_pending, tier_hits, tier_misses, tier_writes, tier_errors;
     int64_t jobs, cache_bytes, cache_limit;
 } StatsReply;
 
@@ -292,12 +293,14 @@ typedef union {
 
 typedef struct {
     Method method;
-    Text build;
+    Text build, token;
     RequestBody body;
 } Request;
 
 /* `body` is the method's request struct, or NULL for Nothing. `build` is protocol_build_id or NULL. */
 void request_encode(HeapBuffer *out, Method method, const char *build, const void *body);
+void request_encode_with_token(HeapBuffer *out, Method method, const char *build, Text token,
+                               const void *body);
 /* `body` is the method's reply struct. */
 void reply_encode(HeapBuffer *out, Method method, const void *body);
 void reply_encode_error(HeapBuffer *out, const Error *error);

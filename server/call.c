@@ -1,5 +1,6 @@
 #include "server/call.h"
 
+#include "server/access.h"
 #include "server/methods.h"
 
 #include <ctype.h>
@@ -41,7 +42,8 @@ void call_begin(void *user, Exchange *exchange)
     call->arrived = server->last_active = uv_now(&server->loop);
     server->call_count++;
     server->counters.requests++;
-    if (request_decode(exchange_request(exchange), &call->request, &call->message, &call->error)) {
+    if (request_decode(exchange_request(exchange), &call->request, &call->message, &call->error) ||
+        access_admit(call)) {
         call_finish(call);
         return;
     }

@@ -218,6 +218,8 @@ static void note_ending(Job *job)
     log_event(is_mishap ? LOG_ERROR : LOG_INFO, "job_done", LOG_TEXT("job", job->spec.key.job.text),
               LOG_TEXT("outcome", status_names[outcome]),
               LOG_NUMBER("microseconds", run->result.microseconds), LOG_TEXT(*cause ? "error" : NULL, cause));
+    if (run->has_started && !job->spec.is_dump)
+        durations_add(&job->server->counters.compile_times, run->result.microseconds);
     if (outcome != STATUS_OK && outcome != STATUS_CANCELLED && outcome != STATUS_NEEDS_FILES)
         job->server->counters.failures++;
     job->server->counters.uncached += run->is_uncached;

@@ -1,4 +1,5 @@
 #include "proto/messages.h"
+#include "server/access.h"
 #include "server/process.h"
 #include "server/server.h"
 
@@ -70,6 +71,8 @@ int main(int argc, char **argv)
         settings_print_help();
     else if (!status && settings.version)
         printf("smeltd " SMELT_VERSION " (build %s, nng %s)\n", protocol_build_id, rpc_nng_version());
+    else if (!status && settings.check_config)
+        status = access_check_settings(&settings, &error);
     else if (!status)
         status = run(&settings, &starter, &error);
     if (status)

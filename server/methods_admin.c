@@ -1,6 +1,7 @@
 /* The methods on the daemon itself: ping, stats, gc, verify and stop. */
 #include "server/jobs.h"
 #include "server/methods.h"
+#include "server/stats.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,31 +36,23 @@ static int64_t peak_memory(void)
     return kibibytes * 1024;
 }
 
-static Status add_store_stats(Call *call)
+Status stats_add_store(Store *store, StatsReply *reply, Error *error)
 {
-    StatsReply *reply = call->state;
     StoreStats stats;
-    if (store_stats(call->server->store, &stats, &call->error))
-        return call->error.status;
+    if (store_stats(store, &stats, error))
+        return error->status;
     reply->jobs = stats.jobs;
     reply->cache_bytes = stats.bytes;
     reply->cache_limit = stats.limit;
     reply->evictions = stats.evictions;
     reply->peak_memory_bytes = peak_memory();
-    return call_set_reply(call, reply);
+    return STATUS_OK;
 }
 
-void method_stats(Call *call)
+StatsReply stats_gather(Server *server)
 {
-    Server *server = call->server;
     const Counters *counters = &server->counters;
-    StatsReply *reply = call->state = malloc(sizeof *reply);
-    call->free_state = free;
-    if (!reply) {
-        call_fail(call, STATUS_OUT_OF_MEMORY, "out of memory");
-        return;
-    }
-    *reply = (StatsReply){
+    StatsReply reply = {
         .version = SMELT_VERSION,
         .build = protocol_build_id,
         .cache_dir = server->location->folder,
@@ -74,11 +67,30 @@ void method_stats(Call *call)
         .compiles = counters->compiles,
         .failures = counters->failures,
         .uploaded_bytes = counters->uploaded_bytes,
+        .denied = counters->denied,
     };
     for (const Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link))
-        reply->running += job->run.has_started;
-    reply->queued = (int64_t)server->job_count - reply->running;
-    call_hand_over(call, server->readers, add_store_stats, call_finish);
+        reply.running += job->run.has_started;
+    reply.queued = (int64_t)server->job_count - reply.running;
+    return reply;
+}
+
+static Status add_store_stats(Call *call)
+{
+    Status status = stats_add_store(call->server->store, call->state, &call->error);
+    return status ? status : call_set_reply(call, call->state);
+}
+
+void method_stats(Call *call)
+{
+    StatsReply *reply = call->state = malloc(sizeof *reply);
+    call->free_state = free;
+    if (!reply) {
+        call_fail(call, STATUS_OUT_OF_MEMORY, "out of memory");
+        return;
+    }
+    *reply = stats_gather(call->server);
+    call_hand_over(call, call->server->readers, add_store_stats, call_finish);
 }
 
 static Status collect(Call *call)

@@ -3,10 +3,12 @@
 #include "server/rpc.h"
 
 #include "proto/messages.h"
+#include "server/idle_peers.h"
 #include "server/log.h"
 
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/rep.h>
+#include <nng/supplemental/tls/tls.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +59,9 @@ struct Rpc {
     size_t ipc_listener_count;
     Linger lingers[LINGER_SLOTS]; /* by peer */
     _Atomic int64_t connections;
+    IdlePeers tls_peers;
+    uv_timer_t idle_timer;
+    int closing_handles;
 };
 
 const char *rpc_nng_version(void)
@@ -127,6 +132,7 @@ static void complete(Rpc *rpc, Exchange *exchange)
     if (message && !exchange->is_sending) {
         exchange->request = message;
         exchange->pipe = nng_msg_get_pipe(message);
+        idle_peers_touch(&rpc->tls_peers, exchange->pipe.id);
         rpc->handler(rpc->user, exchange);
         return;
     }
@@ -153,8 +159,33 @@ static void on_wake(uv_async_t *handle)
 
 static void on_pipe_event(nng_pipe pipe, nng_pipe_ev event, void *user)
 {
-    (void)pipe;
-    ((Rpc *)user)->connections += event == NNG_PIPE_EV_ADD_PRE ? 1 : -1;
+    Rpc *rpc = user;
+    bool is_verified; /* an option that only TLS has */
+    rpc->connections += event == NNG_PIPE_EV_ADD_PRE ? 1 : -1;
+    if (event != NNG_PIPE_EV_ADD_PRE)
+        idle_peers_remove(&rpc->tls_peers, pipe.id);
+    else if (nng_pipe_get_bool(pipe, NNG_OPT_TLS_VERIFIED, &is_verified) == 0 &&
+             !idle_peers_add(&rpc->tls_peers, pipe.id))
+        nng_pipe_close(pipe);
+}
+
+static void on_idle_timer(uv_timer_t *timer)
+{
+    Rpc *rpc = timer->data;
+    for (const Exchange *exchange = rpc->made; exchange; exchange = exchange->next_made)
+        if (exchange->request)
+            idle_peers_touch(&rpc->tls_peers, exchange->pipe.id);
+    HeapBuffer idle = {0};
+    idle_peers_sweep(&rpc->tls_peers, &idle);
+    for (size_t i = 0; i < idle.size / sizeof(PeerId); i++)
+        nng_pipe_close((nng_pipe){((const PeerId *)idle.data)[i]});
+    heap_free(&idle);
+}
+
+void rpc_close_idle_tls_peers(Rpc *rpc, int64_t seconds)
+{
+    if (seconds)
+        uv_timer_start(&rpc->idle_timer, on_idle_timer, seconds * 1000, seconds * 1000);
 }
 
 Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **opened, Error *error)
@@ -174,7 +205,9 @@ Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **opened, 
         return error_set(error, STATUS_INTERNAL, "cannot start nng: %s",
                          nng_strerror(code ? code : NNG_ENOMEM));
     }
-    rpc->wake_loop.data = rpc;
+    uv_timer_init(loop, &rpc->idle_timer);
+    idle_peers_init(&rpc->tls_peers);
+    rpc->wake_loop.data = rpc->idle_timer.data = rpc;
     rpc->handler = handler;
     rpc->user = user;
     STAILQ_INIT(&rpc->completed);
@@ -190,7 +223,10 @@ Status rpc_open(uv_loop_t *loop, RpcHandler *handler, void *user, Rpc **opened, 
 static void free_rpc(uv_handle_t *handle)
 {
     Rpc *rpc = handle->data;
+    if (--rpc->closing_handles)
+        return;
     uv_mutex_destroy(&rpc->lock);
+    idle_peers_free(&rpc->tls_peers);
     free(rpc);
 }
 
@@ -214,6 +250,8 @@ void rpc_close(Rpc *rpc)
         free(exchange);
     }
     nng_close(rpc->socket);
+    rpc->closing_handles = 2;
+    uv_close((uv_handle_t *)&rpc->idle_timer, free_rpc);
     uv_close((uv_handle_t *)&rpc->wake_loop, free_rpc);
 }
 
@@ -232,20 +270,26 @@ static const char *find_objection(const nng_url *url, ListenScope scope)
         return lstat(url->u_path, &info) == 0 && !S_ISSOCK(info.st_mode)
                    ? "a file that is not a socket is there"
                    : NULL;
-    if (strcmp(url->u_scheme, "tcp") != 0)
-        return "only ipc:// and tcp:// are supported";
+    bool is_tls = strcmp(url->u_scheme, "tls+tcp") == 0;
+    if (!is_tls && strcmp(url->u_scheme, "tcp") != 0)
+        return "only ipc:// and tcp://, or tls+tcp://, are supported";
     if (!SMELT_NNG_IS_STURDY)
         return "this smeltd was built with an nng older than 1.10, which is not fit for a network";
-    if (scope != LISTEN_ANYWHERE && !is_loopback(url->u_hostname))
-        return "anyone who can reach that address could use the daemon; add --insecure if that is intended";
-    return NULL;
+    if (scope == LISTEN_ANYWHERE || is_loopback(url->u_hostname))
+        return NULL;
+    if (scope != LISTEN_ANYWHERE_WITH_TLS)
+        return "anyone who can reach that address could use the daemon; use tls+tcp:// with --tokens, or add "
+               "--insecure if that is intended";
+    return is_tls ? NULL
+                  : "tokens and models would cross the network unencrypted; use tls+tcp://, or add "
+                    "--insecure if that is intended";
 }
 
-static int start_listener(Rpc *rpc, const char *url, bool is_ipc, ListenScope scope)
+static int start_listener(Rpc *rpc, const char *url, bool is_ipc, ListenScope scope, nng_tls_config *tls)
 {
     nng_listener listener;
     int code = nng_listener_create(&listener, rpc->socket, url);
-    if (code)
+    if (code || (tls && (code = nng_listener_set_ptr(listener, NNG_OPT_TLS_CONFIG, tls))))
         return code;
     if (is_ipc)
         rpc->ipc_listeners[rpc->ipc_listener_count++] = nng_listener_id(listener);
@@ -265,7 +309,7 @@ static int start_listener(Rpc *rpc, const char *url, bool is_ipc, ListenScope sc
     return code;
 }
 
-Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, Error *error)
+Status rpc_check_address(const char *url, ListenScope scope, Error *error)
 {
     nng_url *parsed;
     if (nng_url_parse(&parsed, url) != 0)
@@ -274,11 +318,21 @@ Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, Error *error)
                          "tcp://127.0.0.1:7070",
                          url);
     const char *objection = find_objection(parsed, scope);
-    bool is_ipc = strcmp(parsed->u_scheme, "ipc") == 0;
     nng_url_free(parsed);
     if (objection)
         return error_set(error, STATUS_BAD_OPTION, "cannot listen on %s: %s", url, objection);
-    int code = start_listener(rpc, url, is_ipc, scope);
+    return STATUS_OK;
+}
+
+Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, const TlsFiles *tls, Error *error)
+{
+    nng_tls_config *config = NULL;
+    if (rpc_check_address(url, scope, error) || (tls_is_used_by(url) && tls_configure(tls, &config, error)))
+        return error->status;
+    bool is_ipc = strncasecmp(url, "ipc://", 6) == 0;
+    int code = start_listener(rpc, url, is_ipc, scope, config);
+    if (config)
+        nng_tls_config_free(config);
     if (code)
         return error_set(error, STATUS_UNAVAILABLE, "cannot listen on %s: %s", url,
                          is_ipc && code == NNG_EADDRINVAL ? "a socket's path has 107 bytes at most"
@@ -317,6 +371,7 @@ void exchange_finish(Exchange *exchange)
     exchange->request = exchange->reply = NULL;
     if (reply) {
         note_reply(rpc, exchange_peer(exchange), nng_msg_len(reply));
+        idle_peers_touch(&rpc->tls_peers, exchange_peer(exchange));
         rpc->sending++;
         exchange->is_sending = true;
         nng_aio_set_msg(exchange->aio, reply);
@@ -333,6 +388,18 @@ void exchange_finish(Exchange *exchange)
 PeerId exchange_peer(const Exchange *exchange)
 {
     return exchange->pipe.id;
+}
+
+void exchange_peer_address(const Exchange *exchange, char address[PEER_ADDRESS_SIZE])
+{
+    nng_sockaddr peer;
+    *address = 0;
+    if (nng_pipe_get_addr(exchange->pipe, NNG_OPT_REMADDR, &peer) != 0)
+        return;
+    if (peer.s_family == NNG_AF_INET)
+        uv_inet_ntop(AF_INET, &peer.s_in.sa_addr, address, PEER_ADDRESS_SIZE);
+    else if (peer.s_family == NNG_AF_INET6)
+        uv_inet_ntop(AF_INET6, peer.s_in6.sa_addr, address, PEER_ADDRESS_SIZE);
 }
 
 bool exchange_is_over_ipc(const Exchange *exchange)

@@ -1,13 +1,14 @@
-/* The only module that knows nng. It turns a REP socket into exchanges that arrive on the event loop and
+/* Turns nng's REP socket into exchanges that arrive on the event loop and
  * may be answered in any order, however late. Call its functions on the loop's thread unless noted. */
 #pragma once
 
 #include "proto/heap_buffer.h"
 #include "proto/status.h"
+#include "server/tls.h"
 
 #include <uv.h>
 
-enum { MAX_LISTENERS = 16 };
+enum { MAX_LISTENERS = 16, PEER_ADDRESS_SIZE = 64 };
 
 typedef struct Rpc Rpc;
 typedef struct Exchange Exchange; /* one request and its reply */
@@ -23,11 +24,18 @@ void rpc_close(Rpc *rpc);
 
 typedef enum {
     LISTEN_OWNER_ONLY, /* an ipc:// socket for this user alone */
-    LISTEN_LOCAL,      /* ipc://, or tcp:// on a loopback address */
+    LISTEN_LOCAL,      /* ipc://, or a loopback address */
+    LISTEN_ANYWHERE_WITH_TLS,
     LISTEN_ANYWHERE,
 } ListenScope;
 
-Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, Error *error);
+/* Whether rpc_listen would try the URL. It needs no Rpc. */
+Status rpc_check_address(const char *url, ListenScope scope, Error *error);
+/* `tls` serves tls+tcp:// only. */
+Status rpc_listen(Rpc *rpc, const char *url, ListenScope scope, const TlsFiles *tls, Error *error);
+/* From now on, closes a TLS connection that has been idle for between one and two such periods. 0 is never.
+ */
+void rpc_close_idle_tls_peers(Rpc *rpc, int64_t seconds);
 
 /* Any thread may call these two, for an exchange that is its own. */
 Bytes exchange_request(const Exchange *exchange);
@@ -37,6 +45,8 @@ bool exchange_set_reply(Exchange *exchange, Bytes reply);
 void exchange_finish(Exchange *exchange);
 
 PeerId exchange_peer(const Exchange *exchange);
+/* Empty if the peer has no IP address, or has gone. */
+void exchange_peer_address(const Exchange *exchange, char address[PEER_ADDRESS_SIZE]);
 bool exchange_is_over_ipc(const Exchange *exchange);
 bool peer_is_connected(PeerId peer);
 

@@ -1,7 +1,9 @@
 #include "server/server.h"
 
+#include "server/access.h"
 #include "server/call.h"
 #include "server/jobs.h"
+#include "server/monitor.h"
 #include "server/process.h"
 
 #include <errno.h>
@@ -31,6 +33,7 @@ static void do_housekeeping(void *user)
             _exit(0);
         server->socket_is_gone = access(server->location->socket, F_OK) != 0 && errno == ENOENT;
     }
+    access_refresh(server->access);
     Error error;
     bool failed = store_maintain(server->store, &error);
     if (failed && !server->maintenance_failed)
@@ -154,14 +157,17 @@ static bool is_own_socket(const Server *server, const char *url)
 static Status start_listening(Server *server, Error *error)
 {
     const Settings *settings = server->settings;
+    if (access_check_settings(settings, error) || access_open(settings, &server->access, error))
+        return error->status;
     char own_url[MAX_SOCKET_PATH + 8];
     snprintf(own_url, sizeof own_url, "ipc://%s", server->location->socket);
-    Status status = rpc_listen(server->rpc, own_url, LISTEN_OWNER_ONLY, error);
+    Status status = rpc_listen(server->rpc, own_url, LISTEN_OWNER_ONLY, NULL, error);
+    rpc_close_idle_tls_peers(server->rpc, settings->tls_idle_seconds);
     for (size_t i = 0; i < settings->listen_count && !status; i++)
         if (!is_own_socket(server, settings->listen[i]))
-            status = rpc_listen(server->rpc, settings->listen[i],
-                                settings->insecure ? LISTEN_ANYWHERE : LISTEN_LOCAL, error);
-    return status;
+            status = rpc_listen(server->rpc, settings->listen[i], settings_listen_scope(settings),
+                                &settings->tls, error);
+    return status ? status : monitor_open(server, error);
 }
 
 static void log_store_event(const char *event, const char *detail)
@@ -206,7 +212,9 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 void server_close(Server *server)
 {
+    monitor_close();
     rpc_close(server->rpc);
+    access_close(server->access);
     pool_close(server->readers);
     pool_close(server->writers);
     pool_close(server->workers);

@@ -12,10 +12,12 @@
 
 #include "cache/store.h"
 #include "proto/location.h"
+#include "server/metrics.h"
 #include "server/pool.h"
 #include "server/rpc.h"
 #include "server/settings.h"
 
+typedef struct Access Access;
 typedef struct Call Call;
 typedef struct Job Job;
 typedef TAILQ_HEAD(CallList, Call) CallList;
@@ -24,6 +26,8 @@ typedef TAILQ_HEAD(JobList, Job) JobList;
 typedef struct {
     int64_t requests, hits, misses, shared, compiles, failures, uploaded_bytes;
     int64_t uncached;
+    int64_t denied;
+    Durations compile_times;
 } Counters;
 
 typedef struct {
@@ -32,6 +36,7 @@ typedef struct {
     int lock;
     Store *store;
     Rpc *rpc;
+    Access *access;
     Pool *readers, *writers, *workers, *janitor;
     int64_t worker_count;
     size_t memory_size; /* what this process may use, as far as it can tell */

@@ -1,12 +1,14 @@
 #include "server/settings.h"
 
+#include "server/config_file.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_WORKERS = 1024, PRIVATE_IDLE_SECONDS = 30 * 60 };
+enum { MAX_WORKERS = 1024, PRIVATE_IDLE_SECONDS = 30 * 60, TLS_IDLE_SECONDS = 120 };
 
 #define DEFAULT_CACHE_SIZE ((int64_t)10 << 30)
 
@@ -31,6 +33,13 @@ static const char *parse_url(const char *text, void *value)
     if (settings->listen_count == MAX_LISTENERS)
         return "16 URLs at most";
     return parse_text(text, &settings->listen[settings->listen_count++]);
+}
+
+static const char *parse_address(const char *text, void *value)
+{
+    const char *port = strrchr(text, ':');
+    *(const char **)value = text;
+    return port && isdigit((unsigned char)port[1]) && !strchr(text, '/') ? NULL : "HOST:PORT";
 }
 
 static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
@@ -87,14 +96,26 @@ typedef struct {
 #define AT(member) offsetof(Settings, member)
 
 static const Flag flags[] = {
-    {"--listen", "URL", NULL, parse_url, 0, "ipc://PATH or tcp://HOST:PORT; repeatable"},
-    {"--cache-dir", "DIR", NULL, parse_text, AT(cache_dir), "default: SMELT_CACHE_DIR, else ~/.cache/smelt"},
+    {"--config", "FILE", "SMELT_CONFIG", parse_text, AT(config),
+     "read these options as lines of 'name = value'"},
+    {"--check-config", NULL, NULL, parse_switch, AT(check_config),
+     "check the options and the files they name, and exit"},
+    {"--listen", "URL", NULL, parse_url, 0, "ipc://PATH, tcp://HOST:PORT or tls+tcp://HOST:PORT; repeatable"},
+    {"--tls-cert", "FILE", NULL, parse_text, AT(tls.certificate), "the certificate chain for tls+tcp://"},
+    {"--tls-key", "FILE", NULL, parse_text, AT(tls.key), "its private key"},
+    {"--tls-client-ca", "FILE", NULL, parse_text, AT(tls.client_authority),
+     "take only clients with a certificate that this signed"},
+    {"--tls-idle", "SECONDS", NULL, parse_seconds, AT(tls_idle_seconds),
+     "close an idle TLS connection; default: 120"},
+    {"--tokens", "FILE", NULL, parse_text, AT(tokens), "lines of 'read|compile|admin TOKEN [NAME]'"},
+    {"--http", "HOST:PORT", "SMELT_HTTP", parse_address, AT(http), "serve /metrics and /healthz"},
+    {"--cache-dir", "DIR", "SMELT_CACHE_DIR", parse_text, AT(cache_dir), "default: ~/.cache/smelt"},
     {"--cache-size", "SIZE", "SMELT_CACHE_SIZE", parse_size, AT(cache_size), "default: 10G"},
     {"--workers", "N", "SMELT_WORKERS", parse_workers, AT(workers), "jobs at once; default: one a processor"},
     {"--idle-exit", "SECONDS", "SMELT_IDLE_EXIT", parse_seconds, AT(idle_exit_seconds),
      "default: 1800 if private, else 0 (never)"},
     {"--log-level", "LEVEL", "SMELT_LOG_LEVEL", parse_level, AT(log_level), "debug, info, warning or error"},
-    {"--insecure", NULL, NULL, parse_switch, AT(insecure), "allow an address that is not a loopback one"},
+    {"--insecure", NULL, NULL, parse_switch, AT(insecure), "allow a network address without TLS and tokens"},
     {"--private", NULL, NULL, parse_switch, AT(is_private), "start in the background, unless one is running"},
     {"--version", NULL, NULL, parse_switch, AT(version),
      "print the version, the build id and the nng in use"},
@@ -108,7 +129,7 @@ void settings_print_help(void)
          "The smelt compiler daemon. It always listens on its cache folder's own socket as well.\n");
     for (const Flag *flag = flags; flag->name; flag++) {
         int width = printf("  %s %s", flag->name, flag->value_name ? flag->value_name : "");
-        printf("%*s%s", 23 - width, "", flag->help);
+        printf("%*s%s", width < 26 ? 26 - width : 1, "", flag->help);
         if (flag->variable)
             printf(" [%s]", flag->variable);
         putchar('\n');
@@ -119,7 +140,7 @@ static Status apply(const Flag *flag, const char *source, const char *text, Sett
 {
     const char *wanted = flag->parse(text, (char *)settings + flag->offset);
     if (wanted)
-        return error_set(error, STATUS_BAD_OPTION, "%s takes %s, not '%s'", source, wanted, text);
+        return error_set(error, STATUS_BAD_OPTION, "%s takes %s, not '%s'", source, wanted, text ? text : "");
     return STATUS_OK;
 }
 
@@ -142,9 +163,47 @@ static Status parse_arguments(char **arguments, Settings *settings, Error *error
     return STATUS_OK;
 }
 
-Status settings_parse(int argc, char **argv, Settings *settings, Error *error)
+static Status apply_switch(const Flag *flag, const ConfigEntry *entry, Settings *settings, Error *error)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strcasecmp(entry->value ? entry->value : "true", words[i]) == 0)
+            return i % 2 ? apply(flag, entry->place, NULL, settings, error) : STATUS_OK;
+    return error_set(error, STATUS_BAD_OPTION, "%s: %s takes true or false, not '%s'", entry->place,
+                     entry->key, entry->value);
+}
+
+static Status apply_entry(const ConfigEntry *entry, void *settings, Error *error)
+{
+    static const char *const commands[] = {"config", "check-config", "private", "version", "help"};
+    const Flag *flag = flags;
+    while (flag->name && strcmp(flag->name + 2, entry->key) != 0)
+        flag++;
+    if (!flag->name)
+        return error_set(error, STATUS_BAD_OPTION, "%s: unknown key '%s'; see smeltd --help", entry->place,
+                         entry->key);
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (strcmp(entry->key, commands[i]) == 0)
+            return error_set(error, STATUS_BAD_OPTION, "%s: %s is for the command line", entry->place,
+                             flag->name);
+    if (!flag->value_name)
+        return apply_switch(flag, entry, settings, error);
+    if (!entry->value)
+        return error_set(error, STATUS_BAD_OPTION, "%s: write '%s = %s'", entry->place, entry->key,
+                         flag->value_name);
+    bool is_path = strcmp(flag->value_name, "FILE") == 0 || strcmp(flag->value_name, "DIR") == 0;
+    const char *value = is_path ? config_file_path(entry) : entry->value;
+    char source[sizeof error->message];
+    snprintf(source, sizeof source, "%s: %s", entry->place, entry->key);
+    return value ? apply(flag, source, value, settings, error) : error_no_memory(error);
+}
+
+static Status parse_sources(const char *config, int argc, char **argv, Settings *settings, Error *error)
 {
     *settings = (Settings){.cache_size = DEFAULT_CACHE_SIZE, .idle_exit_seconds = -1, .log_level = LOG_INFO};
+    settings->tls_idle_seconds = TLS_IDLE_SECONDS;
+    if (config && config_file_read(config, apply_entry, settings, error))
+        return error->status;
     for (const Flag *flag = flags; flag->name; flag++) {
         const char *text = flag->variable ? getenv(flag->variable) : NULL;
         if (text && *text && apply(flag, flag->variable, text, settings, error))
@@ -155,4 +214,18 @@ Status settings_parse(int argc, char **argv, Settings *settings, Error *error)
     if (settings->idle_exit_seconds < 0)
         settings->idle_exit_seconds = settings->is_private ? PRIVATE_IDLE_SECONDS : 0;
     return STATUS_OK;
+}
+
+Status settings_parse(int argc, char **argv, Settings *settings, Error *error)
+{
+    /* The file has the least say, but the other two name it. */
+    Status status = parse_sources(NULL, argc, argv, settings, error);
+    if (status || !settings->config || settings->help || settings->version)
+        return status;
+    return parse_sources(settings->config, argc, argv, settings, error);
+}
+
+ListenScope settings_listen_scope(const Settings *settings)
+{
+    return settings->insecure ? LISTEN_ANYWHERE : settings->tokens ? LISTEN_ANYWHERE_WITH_TLS : LISTEN_LOCAL;
 }

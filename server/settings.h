@@ -1,4 +1,4 @@
-/* smeltd's command line. */
+/* smeltd's settings: from its configuration file, then the environment, then the command line. */
 #pragma once
 
 #include "server/log.h"
@@ -9,9 +9,14 @@ typedef struct {
     size_t listen_count;
     const char *cache_dir; /* NULL for the default */
     int64_t cache_size, workers, idle_exit_seconds;
+    const char *config, *tokens, *http; /* NULL if not set */
+    TlsFiles tls;
+    int64_t tls_idle_seconds;
+    bool check_config;
     LogLevel log_level;
     bool is_private, insecure, help, version;
 } Settings;
 
 Status settings_parse(int argc, char **argv, Settings *settings, Error *error);
 void settings_print_help(void);
+ListenScope settings_listen_scope(const Settings *settings);

@@ -32,12 +32,35 @@ static Status set_retry_time(SmeltClient *client, const char *value)
     return STATUS_OK;
 }
 
+static const struct {
+    const char *name, *variable;
+    size_t offset;
+} text_settings[] = {
+    {"server", "SMELT_SERVER", offsetof(SmeltClient, server)},
+    {"cache-dir", "SMELT_CACHE_DIR", offsetof(SmeltClient, cache_dir)},
+    {"daemon", "SMELT_DAEMON", offsetof(SmeltClient, daemon)},
+    {"token", "SMELT_TOKEN", offsetof(SmeltClient, credentials.token)},
+    {"token-file", "SMELT_TOKEN_FILE", offsetof(SmeltClient, credentials.token_file)},
+    {"tls-ca", "SMELT_TLS_CA", offsetof(SmeltClient, credentials.authority)},
+    {"tls-cert", "SMELT_TLS_CERT", offsetof(SmeltClient, credentials.certificate)},
+    {"tls-key", "SMELT_TLS_KEY", offsetof(SmeltClient, credentials.key)},
+    {"tls-server-name", "SMELT_TLS_SERVER_NAME", offsetof(SmeltClient, credentials.server_name)},
+};
+
+enum { TEXT_SETTING_COUNT = sizeof text_settings / sizeof *text_settings };
+
+static char **text_setting(SmeltClient *client, size_t index)
+{
+    return (char **)((char *)client + text_settings[index].offset);
+}
+
 SmeltClient *smelt_client_new(void)
 {
     SmeltClient *client = calloc(1, sizeof *client);
-    if (!client || set_text(&client->server, getenv("SMELT_SERVER")) ||
-        set_text(&client->cache_dir, getenv("SMELT_CACHE_DIR")) ||
-        set_text(&client->daemon, getenv("SMELT_DAEMON"))) {
+    Status status = client ? STATUS_OK : STATUS_OUT_OF_MEMORY;
+    for (size_t i = 0; i < TEXT_SETTING_COUNT && !status; i++)
+        status = set_text(text_setting(client, i), getenv(text_settings[i].variable));
+    if (status) {
         smelt_client_free(client);
         failure_no_memory();
         return NULL;
@@ -48,16 +71,18 @@ SmeltClient *smelt_client_new(void)
 
 static Status set(SmeltClient *client, const char *name, const char *value)
 {
-    if (!strcmp(name, "server"))
-        return set_text(&client->server, value);
-    if (!strcmp(name, "cache-dir"))
-        return set_text(&client->cache_dir, value);
-    if (!strcmp(name, "daemon"))
-        return set_text(&client->daemon, value);
+    /* A token goes before a file of one, and may have come from the environment. */
+    if (!strcmp(name, "token-file") && value && *value)
+        set_text(&client->credentials.token, NULL);
+    for (size_t i = 0; i < TEXT_SETTING_COUNT; i++)
+        if (!strcmp(name, text_settings[i].name))
+            return set_text(text_setting(client, i), value);
     if (!strcmp(name, "retry-seconds"))
         return set_retry_time(client, value);
     return failure(STATUS_BAD_REQUEST,
-                   "unknown setting '%s'; there are server, cache-dir, daemon and retry-seconds", name);
+                   "unknown setting '%s'; there are server, cache-dir, daemon and retry-seconds, and for a "
+                   "network token, token-file, tls-ca, tls-cert, tls-key and tls-server-name",
+                   name);
 }
 
 static void close_idle_links(SmeltClient *client)
@@ -87,9 +112,8 @@ void smelt_client_free(SmeltClient *client)
     if (!client)
         return;
     close_idle_links(client);
-    free(client->server);
-    free(client->cache_dir);
-    free(client->daemon);
+    for (size_t i = 0; i < TEXT_SETTING_COUNT; i++)
+        free(*text_setting(client, i));
     free(client);
 }
 

@@ -1,7 +1,7 @@
 /* A client's settings and connections, and the Task that each public call carries down. */
 #pragma once
 
-#include "client/lib/error.h"
+#include "client/lib/credentials.h"
 
 #include <stdatomic.h>
 
@@ -12,6 +12,7 @@ typedef struct Link Link;
 struct SmeltClient {
     char *server; /* NULL for the private daemon */
     char *cache_dir, *daemon;
+    Credentials credentials;
     int64_t retry_ms;
     bool bad_retry_variable;
     SmeltProgress *progress;

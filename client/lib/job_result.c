@@ -1,4 +1,5 @@
 /* What a job leaves behind: its artifact, its trace and its IR. */
+#include "client/lib/confinement.h"
 #include "client/lib/job.h"
 #include "client/lib/model.h"
 #include "client/lib/output.h"
@@ -53,8 +54,11 @@ static Status download_file(Task *task, const Blob *blob, const char *main_path,
     HeapBuffer path = {0};
     heap_printf(&path, "%.*s%s", is_main ? 0 : path_folder_length(main_path), main_path,
                 is_main ? main_path : blob->name);
-    Status status =
-        path.failed ? failure_no_memory() : output_open(output, heap_text(&path), (uint64_t)blob->size);
+    Status status = path.failed ? failure_no_memory() : STATUS_OK;
+    if (!status && !is_main)
+        status = confine_side_output(main_path, heap_text(&path));
+    if (!status)
+        status = output_open(output, heap_text(&path), (uint64_t)blob->size);
     heap_free(&path);
     if (!status)
         status = transfer_download(task, blob, write_piece, output);

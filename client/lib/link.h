@@ -29,13 +29,14 @@ struct Link {
     pid_t peer;  /* the daemon's process and user; the process is 0 if it is not in sight */
     uid_t peer_user;
     uint32_t next_id;
+    const char *token; /* for every request on this link; may be NULL */
 };
 
 /* On the wire, a request's id has this bit set. */
 #define REQUEST_ID_MARK 0x80000000U
 
 Status link_open_ipc(const char *path, Waiter *waiter, Link **link);
-Status link_open_nng(const char *url, Waiter *waiter, Link **result);
+Status link_open_nng(const char *url, const Credentials *credentials, Waiter *waiter, Link **result);
 
 static inline void link_close(Link *link)
 {

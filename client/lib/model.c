@@ -1,5 +1,7 @@
 #include "client/lib/model.h"
 
+#include "client/lib/confinement.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -79,8 +81,10 @@ static const char *find_graph(const char *folder)
 static Status add_from_folder(Inputs *inputs, const char *folder, const char *name)
 {
     char path[PATH_MAX];
-    return join(path, folder, name) ? inputs_add_path(inputs, name, path)
-                                    : failure_from_errno("read", folder);
+    if (!join(path, folder, name))
+        return failure_from_errno("read", folder);
+    Status status = confine_saved_model_file(folder, path);
+    return status ? status : inputs_add_path(inputs, name, path);
 }
 
 static int is_variables_file(const struct dirent *entry)
@@ -176,26 +180,6 @@ Status model_add_files(Inputs *inputs, const char *path)
     return add_saved_model(inputs, folder, path + path_folder_length(path));
 }
 
-static bool lies_under(const char *real_path, const char *folder)
-{
-    char real_folder[PATH_MAX];
-    if (!realpath(folder, real_folder))
-        return false;
-    size_t length = strcmp(real_folder, "/") ? strlen(real_folder) : 0;
-    return !strncmp(real_path, real_folder, length) && real_path[length] == '/';
-}
-
-/* In a download cache or a build sandbox the model is itself a link, and its files link to the same place. */
-static bool lies_beside_linked_model(const char *real_path, const char *model)
-{
-    char real_model[PATH_MAX];
-    char folder[PATH_MAX];
-    if (!realpath(model, real_model))
-        return false;
-    copy_folder_of(folder, real_model);
-    return lies_under(real_path, folder);
-}
-
 Status model_add_referred_file(Inputs *inputs, const char *path, const char *name)
 {
     char folder[PATH_MAX];
@@ -211,7 +195,9 @@ Status model_add_referred_file(Inputs *inputs, const char *path, const char *nam
     bool inside = path_stays_inside(name) && *name != '@';
     if (inside && (!join(joined, folder, name) || !realpath(joined, real) || stat(real, &info) != 0))
         return failure(STATUS_REJECTED, "the model refers to '%s', which cannot be read: %m", joined);
-    if (!inside || !(lies_under(real, folder) || (!is_folder && lies_beside_linked_model(real, path))))
+    /* In a download cache or a build sandbox the model is itself a link, and its files link to the same
+     * place. */
+    if (!inside || !(path_lies_under(real, folder) || (!is_folder && path_lies_beside(real, path))))
         return failure(STATUS_REJECTED, "the model refers to '%s', which is outside its folder '%s'", name,
                        folder);
     if (!S_ISREG(info.st_mode))

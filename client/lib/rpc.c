@@ -103,7 +103,7 @@ static Status open_link(Call *call)
     if (url && !strncmp(url, ipc, strlen(ipc)))
         return link_open_ipc(url + strlen(ipc), &call->waiter, &call->link);
     if (url)
-        return link_open_nng(url, &call->waiter, &call->link);
+        return link_open_nng(url, &client->credentials, &call->waiter, &call->link);
 
     Status status = locate(call);
     if (status || (status = link_open_ipc(call->location.socket, &call->waiter, &call->link)))
@@ -175,7 +175,8 @@ static Status send_next(Call *call)
         return status;
     bool wants_own_build = !client->server && !client->daemon_is_foreign && !call->single_try;
     heap_truncate(&call->request, 0);
-    request_encode(&call->request, batch->method, wants_own_build ? protocol_build_id : NULL, body);
+    request_encode_with_token(&call->request, batch->method, wants_own_build ? protocol_build_id : NULL,
+                              call->link->token, body);
     if (call->request.failed)
         return failure_no_memory();
     uint32_t id = call->link->next_id++ & ~REQUEST_ID_MARK;

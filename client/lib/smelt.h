@@ -62,7 +62,10 @@ SmeltClient *smelt_client_new(void);
  *   "server"         SMELT_SERVER         an nng URL; if empty, a private daemon is started
  *   "cache-dir"      SMELT_CACHE_DIR      the private daemon's folder
  *   "daemon"         SMELT_DAEMON         the path of smeltd
- *   "retry-seconds"  SMELT_RETRY_SECONDS  how long a daemon may be absent or silent; 30 */
+ *   "retry-seconds"  SMELT_RETRY_SECONDS  how long a daemon may be absent or silent; 30
+ *   "token", "token-file"            SMELT_TOKEN, SMELT_TOKEN_FILE: for a daemon on the network
+ *   "tls-ca", "tls-server-name"      SMELT_TLS_CA, SMELT_TLS_SERVER_NAME: who signed its certificate, and for
+ * whom "tls-cert", "tls-key"            SMELT_TLS_CERT, SMELT_TLS_KEY: the client's own certificate */
 SmeltStatus smelt_client_set(SmeltClient *client, const char *name, const char *value);
 
 /* Runs on the thread of a call that takes long: as the work advances, ten times a second while it does

@@ -53,7 +53,7 @@ static int start_echo(void **state)
     snprintf(echo.url, sizeof echo.url, "ipc://%s/echo", echo.folder);
     return uv_loop_init(&echo.loop) || uv_async_init(&echo.loop, &echo.stop, on_stop) ||
            rpc_open(&echo.loop, echo_request, NULL, &echo.rpc, &error) ||
-           rpc_listen(echo.rpc, echo.url, LISTEN_OWNER_ONLY, &error) ||
+           rpc_listen(echo.rpc, echo.url, LISTEN_OWNER_ONLY, NULL, &error) ||
            uv_thread_create(&echo.thread, run_loop, &echo.loop);
 }
 

@@ -1,0 +1,17 @@
+/* Who may call which method. Tokens are asked of every client that is not on an ipc:// socket. */
+#pragma once
+
+#include "server/call.h"
+
+/* Reads the files that the settings name, and checks the listeners' addresses, as a start would. */
+Status access_check_settings(const Settings *settings, Error *error);
+
+/* *opened stays NULL if the settings name no tokens. The other functions take that. */
+Status access_open(const Settings *settings, Access **opened, Error *error);
+void access_close(Access *access);
+
+/* Takes up a changed file of tokens. It uses the disk; call it from one thread at a time. */
+void access_refresh(Access *access);
+
+/* On the loop's thread. A refusal is in call->error. */
+Status access_admit(Call *call);
