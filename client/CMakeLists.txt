@@ -1,5 +1,3 @@
-smelt_find_library(jansson jansson.h libjansson-dev jansson)
-
 file(GLOB library_sources CONFIGURE_DEPENDS lib/*.c)
 file(RELATIVE_PATH libdir_to_bindir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -10,6 +10,7 @@ function(smelt_find_library name header package)
                         INTERFACE_INCLUDE_DIRECTORIES ${SMELT_${name}_INCLUDE_DIR})
 endfunction()
 
+smelt_find_library(jansson jansson.h libjansson-dev jansson)
 smelt_find_library(msgpack msgpack.h libmsgpack-dev msgpack-c msgpackc)
 smelt_find_library(nettle nettle/sha2.h nettle-dev nettle)
 smelt_find_library(sqlite sqlite3.h libsqlite3-dev sqlite3)

@@ -28,4 +28,4 @@ set_target_properties(smelt_compiler PROPERTIES POSITION_INDEPENDENT_CODE ON C_V
 target_include_directories(smelt_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 # A contracted multiply-add would make folded constants differ between machines.
 target_compile_options(smelt_compiler PRIVATE -ffp-contract=off)
-target_link_libraries(smelt_compiler PUBLIC m smelt::zlib)
+target_link_libraries(smelt_compiler PUBLIC m smelt::jansson smelt::zlib)

@@ -25,6 +25,8 @@ typedef enum {
     FLAG_TF_INPUT_SHAPES,
     FLAG_TF_INPUT_DATA_TYPES,
     FLAG_IO_LAYOUT,
+    FLAG_LAYOUT,
+    FLAG_TUNING_LOG,
     FLAG_WEIGHTS,
     FLAG_CHECK_EACH,
     FLAG_INPUTS,
@@ -135,6 +137,9 @@ bool compile_prints(const Invocation *invocation);
 SmeltStatus command_compile(Invocation *invocation);
 SmeltStatus command_run(Invocation *invocation);
 SmeltStatus command_fetch(Invocation *invocation);
+
+/* tune.c */
+SmeltStatus command_tune(Invocation *invocation);
 
 /* inspect.c */
 SmeltStatus command_jobs(Invocation *invocation);

@@ -98,7 +98,7 @@ static void draw_progress(const char *stage, const char *detail, uint64_t done, 
     char line[160];
     if (total == 0)
         snprintf(line, sizeof line, "%-8s %s", stage, detail);
-    else if (!strcmp(stage, "compile"))
+    else if (!strcmp(stage, "compile") || !strcmp(stage, "time"))
         snprintf(line, sizeof line, "%-8s [%s] %" PRIu64 "/%" PRIu64 " %s", stage, bar, done, total, detail);
     else
         snprintf(line, sizeof line, "%-8s [%s] %s of %s", stage, bar, format_bytes((int64_t)done).text,
@@ -138,6 +138,11 @@ void terminal_prepare_capture(void)
     is_terminal(stdout);
     is_terminal(stderr);
     next_draw = INT64_MAX;
+}
+
+bool terminal_show_steps(const char *stage, uint64_t done, uint64_t total)
+{
+    return on_progress(NULL, stage, "", done, total);
 }
 
 void terminal_clear_progress(void)

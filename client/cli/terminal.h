@@ -19,6 +19,8 @@ bool terminal_progress(const char *stage, const char *detail, uint64_t done, uin
 bool terminal_interrupted(void);
 /* Call before redirecting output that will be shown later: it keeps its colours, and has no progress line. */
 void terminal_prepare_capture(void);
+/* Shows the progress of the command's own work. False once it is interrupted. */
+bool terminal_show_steps(const char *stage, uint64_t done, uint64_t total);
 /* Call before printing anything. */
 void terminal_clear_progress(void);
 /* Ends the process by the signal that interrupted it, if one did, so that a calling shell stops too. */

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "compiler/ir/literal.h"
+#include "compiler/passes/layout/alter.h"
 
 #define DEFAULT_NAME "model"
 enum { LONGEST_FILE_NAME = 250 };
@@ -16,6 +17,7 @@ typedef struct {
     Options *options;
     NameList signatures, input_arrays, output_arrays, input_types;
     VECTOR(InputShape) input_shapes;
+    LayoutRequest layouts;
 } Reader;
 
 #define BAD_VALUE(r, format, ...) \
@@ -97,6 +99,19 @@ static void read_io_layout(Reader *r, const char *value)
 static void read_input_order(Reader *r, const char *value)
 {
     r->options->input_order = value;
+}
+
+static void read_layout(Reader *r, const char *value)
+{
+    const char *fault = layout_request_parse(r->context, value, &r->layouts);
+    if (fault)
+        BAD_VALUE(r, "%s", fault);
+    r->options->layouts = layout_request_text(r->context, &r->layouts);
+}
+
+static void read_tuning_probes(Reader *r, const char *value)
+{
+    r->options->tuning_probes = read_switch(r, value);
 }
 
 static void read_list(Reader *r, const char *value, NameList *list, bool needs_names)
@@ -195,6 +210,8 @@ static const struct {
     {"check-each", read_check_each},
     {"io-layout", read_io_layout},
     {"input-order", read_input_order},
+    {"layout", read_layout},
+    {"tuning-probes", read_tuning_probes},
     {"input-arrays", read_input_arrays},
     {"output-arrays", read_output_arrays},
     {"input-shape", read_input_shape},
@@ -224,6 +241,8 @@ static const char *canonical_form(Reader *r)
                   r->options->source.all_signatures ? "all-signatures=\n" : "");
     buffer_append_string(&out, r->options->check_each ? "check-each=\n" : "");
     buffer_append_string(&out, r->options->channels_last_io ? "io-layout=nhwc\n" : "");
+    append_names(&out, "layout", (NameList){&r->options->layouts, r->options->layouts != NULL, 0});
+    buffer_append_string(&out, r->options->tuning_probes ? "tuning-probes=\n" : "");
     append_names(&out, "name",
                  (NameList){&r->options->name, !string_equal(r->options->name, DEFAULT_NAME), 0});
     append_names(&out, "input-order",

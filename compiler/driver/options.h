@@ -11,6 +11,8 @@ typedef struct {
     bool check_each;
     bool channels_last_io;
     const char *input_order;    /* or NULL */
+    const char *layouts;        /* as alter-op-layout takes them, or NULL */
+    bool tuning_probes;         /* the job of smelt tune */
     const char *name, *weights; /* of the C target's files; `weights` may be NULL */
     const char *canonical;
 } Options;

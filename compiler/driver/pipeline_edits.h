@@ -13,3 +13,6 @@ size_t pipeline_end_of_nn(Job *job);
 void pipeline_insert(Job *job, size_t index, Step step);
 /* Returns the index after the new steps. */
 size_t pipeline_insert_text(Job *job, size_t index, const char *text);
+
+/* edit_layout.c */
+void insert_layouts(Job *job);

@@ -53,6 +53,9 @@ const Pass *const all_passes[] = {
     &propagate_layout_pass,
     &convert_io_to_nhwc_pass,
     &order_inputs_pass,
+    &alter_op_layout_pass,
+    &undo_op_layout_pass,
+    &make_tuning_probes_pass,
 
     /* cgen */
     &cgen_lower_quantized_pass,
@@ -102,7 +105,7 @@ const NamedPipeline named_pipelines[] = {
      "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
 
     {"nn-to-stablehlo-pipeline", "Turn nn into StableHLO",
-     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, unroll-loops, infer-shapes, "
+     "inline, symbol-dce, fix-input-sizes, func.func(undo-op-layout, infer-shapes, unroll-loops, infer-shapes, "
      "stablehlo-prepare, constant-fold, infer-shapes, "
      "stablehlo-prepare, cse), nn-to-stablehlo, func.func(cse)"},
 
@@ -113,12 +116,12 @@ const NamedPipeline named_pipelines[] = {
      "fix-input-sizes, stablehlo-to-nn-pipeline, nn-optimize, nn-to-cgen-pipeline"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
-     "inline, symbol-dce, func.func(tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
+     "inline, symbol-dce, func.func(undo-op-layout, tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
      "constant-fold, cse), nn-to-tfl, "
      "func.func(tfl-fuse-activations, tfl-fuse-quantization, tfl-halve-weights, cse, tfl-protect-views)"},
 
     {"nn-to-tosa-pipeline", "Turn nn into TOSA's ops",
-     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, tosa-lower-quantized, tosa-prepare, constant-fold, "
+     "inline, symbol-dce, fix-input-sizes, func.func(undo-op-layout, infer-shapes, tosa-lower-quantized, tosa-prepare, constant-fold, "
      "canonicalize, tosa-prepare, constant-fold, cse), nn-to-tosa, func.func(cse, tosa-isolate-regions)"},
 
     {"tf-to-tosa-pipeline", "Turn an imported TensorFlow model into TOSA's ops",

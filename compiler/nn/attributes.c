@@ -53,6 +53,9 @@ const AttrSpec einsum_attrs[] = {NEEDED("equation", ATTR_STRING), {0}};
     CHOICE("padding", "explicit|same|same_lower"), OPTIONAL("pads", ATTR_INTS, 0)
 
 const AttrSpec conv_attrs[] = {WINDOW_ATTRS, OPTIONAL("groups", ATTR_INT, 1), {0}};
+const AttrSpec conv_blocked_attrs[] = {
+    NEEDED("layout", ATTR_STRING), NEEDED("filter_layout", ATTR_STRING), WINDOW_ATTRS, OPTIONAL("groups", ATTR_INT, 1), {0}};
+const AttrSpec layout_transform_attrs[] = {NEEDED("from", ATTR_STRING), NEEDED("to", ATTR_STRING), {0}};
 /* `ceil_mode` adds a last, partial window, unless it would start beyond the input and its leading pad. */
 const AttrSpec pool_attrs[] = {NEEDED("window", ATTR_INTS), WINDOW_ATTRS, OPTIONAL("ceil_mode", ATTR_BOOL, false), {0}};
 

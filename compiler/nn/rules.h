@@ -46,6 +46,11 @@ Evaluator evaluate_shape, evaluate_copy, evaluate_transpose, evaluate_broadcast,
 Decomposition decompose_stack, decompose_split, decompose_depth_to_space, decompose_space_to_depth,
     decompose_space_to_batch, decompose_batch_to_space;
 
+/* Blocked layouts */
+ShapeRule shape_layout_transform, shape_conv_blocked;
+Evaluator evaluate_conv_blocked;
+Decomposition decompose_layout_transform, decompose_conv_blocked;
+
 /* Indexing */
 ShapeRule shape_range, shape_gather, shape_gather_nd, shape_scatter_nd, shape_one_hot, shape_non_zero,
     shape_top_k;

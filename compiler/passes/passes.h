@@ -14,3 +14,6 @@ extern const Pass infer_shapes_pass, constant_fold_pass, unroll_loops_pass, cano
     decompose_einsum_pass, recognize_composites_pass, fuse_padding_pass, fold_batch_norm_pass,
     fold_bias_and_scale_pass, group_quantized_ops_pass, propagate_layout_pass, convert_io_to_nhwc_pass;
 extern const Pass order_inputs_pass;
+
+/* Blocked layouts. */
+extern const Pass alter_op_layout_pass, undo_op_layout_pass, make_tuning_probes_pass;

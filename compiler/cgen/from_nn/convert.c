@@ -87,6 +87,8 @@ Lowering cgen_lowering(const Op *op)
     NnOp code = nn_code(op);
     if (code == NN_OP_COUNT)
         return NULL;
+    if (code == NN_CONV_BLOCKED)
+        return cgen_has_blocked_kernel(op) ? cgen_lower_conv_blocked : NULL;
     return cgen_scalars[code].info.name ? cgen_lower_elementwise : lowerings[code];
 }
 

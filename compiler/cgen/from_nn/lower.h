@@ -14,7 +14,9 @@ LowerFunction cgen_lower_elementwise, cgen_lower_transpose, cgen_lower_broadcast
 LowerFunction cgen_lower_gather, cgen_lower_gather_nd, cgen_lower_scatter_nd, cgen_lower_update_slice,
     cgen_lower_arg, cgen_lower_scan, cgen_lower_top_k;
 /* products.c */
-LowerFunction cgen_lower_matmul, cgen_lower_dense, cgen_lower_conv, cgen_lower_pool;
+LowerFunction cgen_lower_matmul, cgen_lower_dense, cgen_lower_conv, cgen_lower_conv_blocked, cgen_lower_pool;
+bool cgen_has_blocked_kernel(const Op *op);
+bool cgen_unblock_filter(Builder *b, Op *op); /* a pattern */
 
 /* convert.c: NULL for an op that has to be decomposed. */
 Lowering cgen_lowering(const Op *op);

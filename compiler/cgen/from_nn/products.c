@@ -4,6 +4,9 @@
 
 #include "compiler/cgen/from_nn/lower.h"
 #include "compiler/cgen/kernels/blocks.h"
+#include "compiler/nn/build.h"
+#include "compiler/nn/layout.h"
+#include "compiler/nn/window.h"
 
 /* Row-major matrices, one after another. A transposed one is [columns, depth]. */
 typedef struct {
@@ -144,6 +147,13 @@ bool cgen_lower_dense(Builder *b, Op *op, Value **results)
     return true;
 }
 
+/* A depthwise filter as [taps, channels]. */
+static Value *pack_by_tap(Builder *b, Value *filter, int64_t taps, int64_t channels)
+{
+    Value *packed = pack_constant(b, filter, (Matrices){1, taps, channels, true}, channels);
+    return packed ? packed : cgen_rearrange(b, filter, (Access){.strides = {1, taps}}, SHAPE(taps, channels));
+}
+
 /* A channel that feeds several outputs is first repeated for each. */
 static Value *depthwise(Builder *b, const Op *op, Matrices m)
 {
@@ -152,9 +162,7 @@ static Value *depthwise(Builder *b, const Op *op, Matrices m)
     int64_t channels = m.batches * m.columns;
     if (m.columns > 1 && type_count(x->type))
         x = cgen_rearrange(b, x, (Access){.strides = {1, 0}}, SHAPE(type_count(x->type), m.columns));
-    Value *by_tap = pack_constant(b, filter, (Matrices){1, m.depth, channels, true}, channels);
-    if (!by_tap)
-        by_tap = cgen_rearrange(b, filter, (Access){.strides = {1, m.depth}}, SHAPE(m.depth, channels));
+    Value *by_tap = pack_by_tap(b, filter, m.depth, channels);
     return cgen_emit(
         b, CGEN_CALL, VALUES(x, by_tap, op->operands[CONV_BIAS]),
         tuned_kernel(context, "depthwise_float", "window", cgen_window(context, op, channels, 1, 1)),
@@ -188,6 +196,77 @@ bool cgen_lower_conv(Builder *b, Op *op, Value **results)
                         tuned_kernel(context, "conv_float", "window", window), types, 2)
                 ->results[0];
     }
+    return true;
+}
+
+/* Whether each group's channels are whole blocks, or else each channel is a group. */
+bool cgen_has_blocked_kernel(const Op *op)
+{
+    ConvLayouts layouts = conv_layouts_of(op);
+    const Type *filter = op->operands[CONV_FILTER]->type;
+    int64_t inputs = layout_size(&layouts.filter, &filter->shape, 'I'),
+            block = layout_block(&layouts.image, 'C');
+    int64_t outputs = layout_size(&layouts.filter, &filter->shape, 'O') / op_int(op, "groups");
+    return filter->element == ELEMENT_F32 && type_count(filter) &&
+           type_count(op->operands[CONV_INPUT]->type) &&
+           ((inputs % block == 0 && outputs % block == 0) || (inputs == 1 && outputs == 1));
+}
+
+/* The kernels' weights are packed from rows, as those of a plain convolution are. */
+bool cgen_unblock_filter(Builder *b, Op *op)
+{
+    Context *context = b->context;
+    ConvLayouts layouts = conv_layouts_of(op);
+    if (layout_equal(&layouts.filter, &layouts.plain_filter))
+        return false;
+    op_set_operand(context, op, CONV_FILTER,
+                   nn_layout_transform(b, op->operands[CONV_FILTER], &layouts.filter, &layouts.plain_filter));
+    op_set_attr(context, op, "filter_layout",
+                attr_string(context, layout_text(context, &layouts.plain_filter)));
+    return true;
+}
+
+/* The scratch memory of kernels/blocked.c: so many channels with their padding, or next to none. */
+static Shape padded_planes(const Op *conv, int64_t channels)
+{
+    Window window = window_of(conv, conv->operands[CONV_FILTER]->type);
+    Shape shape = SHAPE(channels);
+    bool is_padded = false;
+    for (int axis = 0; axis < window.rank; axis++) {
+        int64_t size = type_dim(conv->operands[CONV_INPUT]->type, axis + 1), before, after;
+        window_pads(&window, axis, size, &before, &after);
+        int64_t reached = (type_dim(conv->results[0]->type, axis + 1) - 1) * window.axes[axis].stride +
+                          window_span(&window.axes[axis]);
+        shape_append(&shape, reached > before + size ? reached : before + size);
+        is_padded |= shape.dims[axis + 1] != size;
+    }
+    return is_padded ? shape : SHAPE(1);
+}
+
+bool cgen_lower_conv_blocked(Builder *b, Op *op, Value **results)
+{
+    Context *context = b->context;
+    ConvLayouts layouts = conv_layouts_of(op);
+    if (!layout_equal(&layouts.filter, &layouts.plain_filter))
+        return refuse(context, op, "its filter is still blocked; run cgen-prepare first");
+    ConvView view;
+    const Op *conv = conv_view(context, op, &view);
+    Value *filter = op->operands[CONV_FILTER];
+    int64_t groups = op_int(op, "groups"), block = layout_block(&layouts.image, 'C');
+    int64_t outputs = type_dim(filter->type, 0), inputs = type_dim(filter->type, -1);
+    Matrices m = {groups, type_count(filter->type) / outputs, outputs / groups, true};
+    bool is_depthwise = inputs == 1 && m.columns == 1;
+    Value *packed = is_depthwise ? pack_by_tap(b, filter, m.depth, groups) : pack(b, filter, m);
+    Attrs attributes = tuned_kernel(context, is_depthwise ? "depthwise_blocked_float" : "conv_blocked_float",
+                                    "window", cgen_window(context, conv, groups, inputs, m.columns));
+    const Type *types[] = {
+        op->results[0]->type,
+        type_tensor(context, ELEMENT_F32, padded_planes(conv, is_depthwise ? block : inputs))};
+    results[0] =
+        build_typed(b, &cgen_ops[CGEN_CALL],
+                    VALUES(op->operands[CONV_INPUT], packed, op->operands[CONV_BIAS]),
+                    attrs_with(context, attributes, "arguments", attr_ints(context, INTS(block))), types, 2)
+            ->results[0];
     return true;
 }
 

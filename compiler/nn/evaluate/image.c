@@ -1,6 +1,7 @@
 /* Convolutions and pools. Both list the input pixels under each output pixel's window. A convolution then
  * copies them into rows, a batch of output pixels at a time, and multiplies those by the filter. */
 #include "compiler/nn/evaluate/product.h"
+#include "compiler/nn/layout.h"
 #include "compiler/nn/window.h"
 
 enum { PIXELS_AT_ONCE = 64, IN_PADDING = -1 };
@@ -23,13 +24,14 @@ typedef struct {
 static Geometry geometry_of(const Evaluation *evaluation, const Type *filter)
 {
     Window window = window_of(evaluation->op, filter);
+    int first = nn_is(evaluation->op, NN_CONV_BLOCKED) ? 2 : 1; /* of the spatial axes */
     Geometry geometry = {.is_transposed = nn_is(evaluation->op, NN_CONV_TRANSPOSE)};
     for (int axis = 0; axis < MAX_SPATIAL_RANK; axis++)
         geometry.axes[axis] = (ImageAxis){{.size = 1, .stride = 1, .dilation = 1}, 1, 1};
     for (int axis = 0; axis < window.rank; axis++) {
         ImageAxis *along = &geometry.axes[MAX_SPATIAL_RANK - window.rank + axis];
-        *along = (ImageAxis){window.axes[axis], type_dim(evaluation->inputs->type, axis + 1),
-                             type_dim(evaluation->outputs->type, axis + 1)};
+        *along = (ImageAxis){window.axes[axis], type_dim(evaluation->inputs->type, first + axis),
+                             type_dim(evaluation->outputs->type, first + axis)};
         window_pads(&window, axis, geometry.is_transposed ? along->output_size : along->input_size,
                     &along->window.before, &along->window.after);
     }
@@ -116,6 +118,107 @@ void evaluate_conv(Evaluation *evaluation)
     }
     scratch_release(context->arena, patches.data);
     scratch_release(context->arena, sources);
+}
+
+/* An image in a layout such as NCHW4c. Pixels are counted through all batches. */
+typedef struct {
+    const Tensor *tensor;
+    int64_t channels, block, plane; /* a plane's pixels */
+} BlockedImage;
+
+static BlockedImage blocked_image(const Tensor *tensor, const Layout *layout)
+{
+    const Shape *shape = &tensor->type->shape;
+    return (BlockedImage){tensor, layout_size(layout, shape, 'C'), layout_block(layout, 'C'),
+                          shape_product(shape, 2, 2 + layout_blocked_image_rank(layout))};
+}
+
+/* Copies a pixel's channels from `first` up to `end` to a row, or from it. */
+static void copy_channels(const BlockedImage *image, int64_t pixel, int64_t first, int64_t end, char *row,
+                          bool to_row)
+{
+    int64_t block = image->block, size = (int64_t)tensor_element_size(image->tensor);
+    char *cell =
+        tensor_address(image->tensor, (pixel - pixel % image->plane) * image->channels +
+                                          (first / block * image->plane + pixel % image->plane) * block);
+    for (int64_t inner = first % block, done = 0; first < end; inner = 0, done++) {
+        int64_t count = block - inner < end - first ? block - inner : end - first;
+        char *run = cell + (done * image->plane * block + inner) * size;
+        memcpy(to_row ? row : run, to_row ? run : row, (size_t)(count * size));
+        row += count * size;
+        first += count;
+    }
+}
+
+/* A row for each output channel, in scratch memory. */
+static Tensor filter_rows(Context *context, const Tensor *filter, const ConvLayouts *layouts)
+{
+    const Layout *own = &layouts->filter;
+    Shape shape = layout_shape(own, &filter->type->shape, &layouts->plain_filter);
+    Shape from = strides_of(&filter->type->shape), to = strides_of(&shape);
+    Tensor rows = {type_with_shape(context, filter->type, shape),
+                   scratch_allocate(context->arena, type_bytes(filter->type), 1)};
+    Walk walk = {.is_empty = tensor_is_empty(filter)};
+    for (int axis = 0; axis < own->rank; axis++) {
+        char letter = layout_capital(own, axis);
+        int64_t stride = to.dims[layout_axis(&layouts->plain_filter, letter)];
+        walk_add_axis(&walk, (WalkAxis){type_dim(filter->type, axis),
+                                        {own->blocks[axis] ? stride : stride * layout_block(own, letter),
+                                         from.dims[axis]}});
+    }
+    walk_copy(context, &walk, &rows, filter);
+    return rows;
+}
+
+/* Takes the terms in the order of evaluate_conv, so a layout never changes a sum. */
+void evaluate_conv_blocked(Evaluation *evaluation)
+{
+    Context *context = evaluation->context;
+    if (tensor_is_empty(evaluation->outputs))
+        return;
+    ConvLayouts layouts = conv_layouts_of(evaluation->op);
+    BlockedImage image = blocked_image(evaluation->inputs, &layouts.image),
+                 output = blocked_image(evaluation->outputs, &layouts.image);
+    Tensor filter = filter_rows(context, &evaluation->inputs[CONV_FILTER], &layouts);
+    Geometry geometry = geometry_of(evaluation, filter.type);
+    int64_t groups = op_int(evaluation->op, "groups"), columns = output.channels / groups;
+    int64_t channels = type_dim(filter.type, -1), depth = type_count(filter.type) / output.channels;
+    int64_t taps = channels > 0 ? depth / channels : 0,
+            pixels = type_count(output.tensor->type) / output.channels;
+    size_t size = tensor_element_size(&filter);
+    int64_t *sources = scratch_allocate(context->arena, (size_t)taps + 1, PIXELS_AT_ONCE * sizeof *sources),
+            work = 0;
+    Tensor patches = {filter.type,
+                      scratch_allocate(context->arena, (size_t)depth + 1, PIXELS_AT_ONCE * size)};
+    Tensor sums = {filter.type,
+                   scratch_allocate(context->arena, (size_t)output.channels, PIXELS_AT_ONCE * size)};
+    Product product = {.left = {&patches, 0, depth}, .columns = columns, .depth = depth};
+
+    for (int64_t first = 0; first < pixels && !failed(context); first += PIXELS_AT_ONCE) {
+        product.rows = pixels - first < PIXELS_AT_ONCE ? pixels - first : PIXELS_AT_ONCE;
+        for (int64_t i = 0; i < product.rows && taps > 0; i++)
+            list_taps(&geometry, output_pixel(&geometry, first + i), sources + i * taps);
+        for (int64_t group = 0; group < groups && !failed(context); group++) {
+            for (int64_t i = 0; i < product.rows * taps; i++) {
+                char *row = tensor_address(&patches, i * channels);
+                if (sources[i] == IN_PADDING)
+                    memset(row, 0, (size_t)channels * size);
+                else
+                    copy_channels(&image, sources[i], group * channels, (group + 1) * channels, row, true);
+            }
+            product.result = (Rows){&sums, group * columns, output.channels};
+            product.right = (Rows){&filter, group * columns * depth, depth};
+            product.bias = (Rows){&evaluation->inputs[CONV_BIAS], group * columns, 0};
+            product_compute(context, &product, &work);
+        }
+        for (int64_t i = 0; i < product.rows && !failed(context); i++)
+            copy_channels(&output, first + i, 0, output.channels, tensor_address(&sums, i * output.channels),
+                          false);
+    }
+    scratch_release(context->arena, sums.data);
+    scratch_release(context->arena, patches.data);
+    scratch_release(context->arena, sources);
+    scratch_release(context->arena, filter.data);
 }
 
 /* The real cells under a pool's window, which may be far larger than the image, as a walk over them. */
