@@ -221,6 +221,16 @@ static void run_call(Interpreter *in, Step *step)
               step->outputs);
 }
 
+static void run_custom_call(Interpreter *in, Step *step)
+{
+    if (op_has_decomposition(step->op))
+        run_call(in, step);
+    else
+        op_error(in->context, step->op,
+                 "cannot be interpreted: '%s' is outside the model and has no decomposition",
+                 op_string(step->op, "target"));
+}
+
 static void open_into(Interpreter *in, Slot *slot, const Constant *constant)
 {
     OpenConstant open = constant_open(in->context, constant);
@@ -258,7 +268,7 @@ static void run_step(Interpreter *in, Step *step)
 {
     static void (*const runners[NN_OP_COUNT + 1])(Interpreter *, Step *) = {
         [NN_IF] = run_if,       [NN_WHILE] = run_while,  [NN_CALL] = run_call,
-        [NN_LOAD] = run_access, [NN_STORE] = run_access,
+        [NN_LOAD] = run_access, [NN_STORE] = run_access, [NN_CUSTOM_CALL] = run_custom_call,
     };
     const Op *op = step->op;
     if (nn_is(op, NN_CONSTANT)) {

@@ -23,6 +23,7 @@ typedef struct {
 
     Names signatures;
     bool all_signatures;
+    bool allow_custom_ops;
     Names input_arrays, output_arrays;
     Names input_types; /* "DT_INT32", one for each of input_arrays; "" keeps the model's */
     /* The driver applies these to the public functions afterwards. A reader needs them only where they

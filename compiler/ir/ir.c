@@ -244,12 +244,18 @@ const char *value_source(const Value *value)
     return name && name->kind == ATTR_STRING ? name->text.data : "";
 }
 
+unsigned op_traits(const Op *op)
+{
+    unsigned traits = op->info->traits;
+    return traits & CUSTOM && !op_bool(op, "has_side_effect") ? traits | PURE : traits;
+}
+
 static bool all_have_trait(const Op *op, unsigned traits)
 {
-    if (!(op->info->traits & traits))
+    if (!(op_traits(op) & traits))
         return false;
     FOR_EACH_NESTED_OP(inner, op)
-        if (!(inner->info->traits & traits))
+        if (!(op_traits(inner) & traits))
             return false;
     return true;
 }

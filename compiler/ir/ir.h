@@ -30,6 +30,9 @@ enum {
     SYMBOL = 1 << 5,      /* stands in the module and defines its attribute "sym_name" */
     ELEMENTWISE = 1 << 6, /* each result element depends on those at its place, after broadcasting */
     COMMUTATIVE = 1 << 7,
+    /* Runs code from outside the model. It is PURE unless its attribute "has_side_effect" is set, and does
+     * the same as the function that its attribute "decomposition" names, if it has one. */
+    CUSTOM = 1 << 8,
 };
 
 enum { ANY_COUNT = -1 };
@@ -157,8 +160,9 @@ static inline Values block_arguments(const Block *block)
 
 const AttrSpec *op_attr_spec(const OpInfo *info, const char *name); /* NULL if it has none */
 bool op_in_dialect(const Op *op, const char *dialect);
-bool op_is_pure(const Op *op); /* PURE, and so is all in its regions */
-bool op_is_dead(const Op *op); /* unused, and it changes no state */
+unsigned op_traits(const Op *op); /* its kind's, with PURE for a CUSTOM op that is */
+bool op_is_pure(const Op *op);    /* PURE, and so is all in its regions */
+bool op_is_dead(const Op *op);    /* unused, and it changes no state */
 
 /* Attributes by name. One that is absent, or of another kind, gives its spec's default, else zero or empty.
  */

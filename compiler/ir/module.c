@@ -187,8 +187,15 @@ void op_visit_symbols(const Op *op, void (*visit)(void *user, const char *name),
                           user);
 }
 
+bool op_has_decomposition(const Op *op)
+{
+    return op->info->traits & CUSTOM && op_attr(op, "decomposition");
+}
+
 const char *call_callee(const Op *call)
 {
+    if (op_has_decomposition(call))
+        return op_string(call, "decomposition");
     for (int i = 0; i < call->attributes.count; i++)
         if (call->attributes.items[i].value->kind == ATTR_SYMBOL)
             return call->attributes.items[i].value->text.data;

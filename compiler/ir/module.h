@@ -11,6 +11,8 @@ extern const OpInfo module_info, function_info, return_info;
 #define INTERFACE_NAME_ATTR "smelt.name"
 /* On a public function whose signature's key is not its own name. */
 #define SIGNATURE_ATTR "smelt.signature"
+/* On a module whose unknown ops are to become custom calls. */
+#define ALLOW_CUSTOM_OPS_ATTR "smelt.allow_custom_ops"
 
 Op *module_create(Context *context);
 
@@ -55,3 +57,5 @@ const char *symbol_unique_name(Context *context, const Op *module, const char *s
 /* Calls `visit` for each symbol that the op's own attributes name, at any depth. */
 void op_visit_symbols(const Op *op, void (*visit)(void *user, const char *name), void *user);
 const char *call_callee(const Op *call);
+/* Whether it is a CUSTOM op with a decomposition, which call_callee then names. */
+bool op_has_decomposition(const Op *op);

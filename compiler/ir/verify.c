@@ -83,8 +83,11 @@ typedef struct {
 static void check_symbol(void *user, const char *name)
 {
     Verifier *verifier = user;
-    if (!map_get(&verifier->symbols, text_of(name)))
+    const Op *symbol = map_get(&verifier->symbols, text_of(name));
+    if (!symbol)
         op_error(verifier->context, verifier->op, "refers to @%s, which the module does not define", name);
+    else if (verifier->op->info->traits & CUSTOM && symbol->info != &function_info)
+        op_error(verifier->context, verifier->op, "refers to @%s, which is not a function", name);
 }
 
 static void check_call(Verifier *verifier, const Op *call)
@@ -152,7 +155,7 @@ static void verify_block(Verifier *verifier, const Block *block, int depth)
         check_place(context, op);
         verifier->op = op;
         op_visit_symbols(op, check_symbol, verifier);
-        if (op->info->traits & CALL)
+        if (op->info->traits & CALL || op_has_decomposition(op))
             check_call(verifier, op);
         for (int i = 0; i < op->region_count && !failed(context); i++)
             verify_block(verifier, op->regions[i], depth + 1);

@@ -7,6 +7,11 @@
 
 const AttrSpec constant_attrs[] = {NEEDED("value", ATTR_CONSTANT), {0}};
 const AttrSpec call_attrs[] = {NEEDED("callee", ATTR_SYMBOL), {0}};
+/* `stablehlo` holds what that format alone says of a call, such as its operands' layouts. */
+const AttrSpec custom_call_attrs[] = {
+    NEEDED("target", ATTR_STRING), OPTIONAL("config", ATTR_STRING, 0), OPTIONAL("attributes", ATTR_DICTIONARY, 0),
+    OPTIONAL("has_side_effect", ATTR_BOOL, false), OPTIONAL("computations", ATTR_ARRAY, 0),
+    OPTIONAL("decomposition", ATTR_SYMBOL, 0), OPTIONAL("stablehlo", ATTR_DICTIONARY, 0), {0}};
 const AttrSpec global_attrs[] = {NEEDED("sym_name", ATTR_STRING), NEEDED("value", ATTR_CONSTANT), OPTIONAL("type", ATTR_TYPE, 0), {0}};
 const AttrSpec access_attrs[] = {NEEDED("global", ATTR_SYMBOL), {0}};
 

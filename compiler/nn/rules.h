@@ -11,7 +11,7 @@ typedef void Evaluator(Evaluation *evaluation);
 typedef bool Decomposition(Builder *b, Op *op, Value **results);
 
 /* Structure */
-ShapeRule shape_constant, shape_if, shape_while, shape_global, shape_access;
+ShapeRule shape_constant, shape_if, shape_while, shape_global, shape_access, shape_custom_call;
 
 /* Elementwise */
 ShapeRule shape_numeric, shape_float, shape_integer, shape_bits, shape_float_test, shape_compare, shape_cast,

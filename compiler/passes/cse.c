@@ -3,7 +3,7 @@
 
 static bool can_merge(const Op *op)
 {
-    return (op->info->traits & PURE) && op->result_count > 0 && op->region_count == 0;
+    return (op_traits(op) & PURE) && op->result_count > 0 && op->region_count == 0;
 }
 
 static void append_address(Buffer *key, const void *address)
