@@ -186,6 +186,15 @@ static STRUCT(PassReply,
     OPTIONAL(PassReply, int64_t, index),
     OPTIONAL(PassReply, Blob, text));
 
+static STRUCT(GraphRequest,
+    REQUIRED(GraphRequest, Text, job),
+    OPTIONAL(GraphRequest, Text, pass),
+    OPTIONAL(GraphRequest, Text, format));
+
+static STRUCT(NodeRequest,
+    REQUIRED(NodeRequest, Text, job),
+    REQUIRED(NodeRequest, Text, node));
+
 static STRUCT(DumpRequest,
     REQUIRED(DumpRequest, Text, job),
     REQUIRED(DumpRequest, Text, pass),

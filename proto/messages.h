@@ -169,6 +169,14 @@ typedef struct {
 } PassReply;
 
 typedef struct {
+    Text job, pass, format;
+} GraphRequest;
+
+typedef struct {
+    Text job, node;
+} NodeRequest;
+
+typedef struct {
     Text job, pass, ticket;
     int64_t wait_ms;
 } DumpRequest;
@@ -259,6 +267,9 @@ typedef struct {
     X(TRACE, trace, TraceRequest, TraceReply)  \
     X(IR, ir, PassRequest, PassReply)          \
     X(DIFF, diff, PassRequest, PassReply)      \
+    X(GRAPH, graph, GraphRequest, PassReply)   \
+    X(NODE, node, NodeRequest, PassReply)      \
+    X(REPORT, report, TraceRequest, PassReply) \
     X(DUMP, dump, DumpRequest, JobReply)       \
     X(JOBS, jobs, JobsRequest, JobsReply)      \
     X(PASSES, passes, Nothing, PassesReply)    \

@@ -6,3 +6,5 @@ target_link_libraries(smelt_server PUBLIC smelt_cache smelt::uv nng::nng Threads
 
 add_executable(smeltd main.c)
 target_link_libraries(smeltd PRIVATE smelt_server smelt_compiler)
+
+include(report/Page.cmake)

@@ -12,5 +12,9 @@ METHOD_LIST(X)
 Status find_pass(Call *call, Text pass, bool prefer_change, StoredJob *job, Trace *trace,
                  const TraceRow **row);
 
+Status read_job_and_trace(Call *call, StoredJob *job, Trace *trace, TraceRowList *rows);
+/* Sets a PassReply, with a large text as a blob of the job. */
+Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *row, const HeapBuffer *text);
+
 /* Finishes a call that looked call->job up in the store, with a better error if the job is in flight. */
 CallStep finish_job_query;

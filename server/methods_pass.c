@@ -23,7 +23,7 @@ static void start_query(Call *call, Text job, CallWork *work)
         call_hand_over(call, call->server->readers, work, finish_job_query);
 }
 
-static Status read_job_and_trace(Call *call, StoredJob *job, Trace *trace, TraceRowList *rows)
+Status read_job_and_trace(Call *call, StoredJob *job, Trace *trace, TraceRowList *rows)
 {
     Store *store = call->server->store;
     if (store_find_job(store, call->job, job, &call->error))
@@ -79,7 +79,7 @@ Status find_pass(Call *call, Text pass, bool prefer_change, StoredJob *job, Trac
     return STATUS_NOT_FOUND;
 }
 
-static Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *row, const HeapBuffer *text)
+Status reply_with_text(Call *call, const StoredJob *job, const TraceRow *row, const HeapBuffer *text)
 {
     if (text->failed)
         return error_no_memory(&call->error);

@@ -140,10 +140,11 @@ static bool start_loop(Server *server)
     server->started = server->last_active = uv_now(loop);
     uv_timer_start(&server->heartbeat, on_heartbeat, HEARTBEAT_MS, HEARTBEAT_MS);
     server->readers = pool_create(loop, READER_THREADS);
+    server->viewers = pool_create(loop, server->worker_count);
     server->writers = pool_create(loop, WRITER_THREADS);
     server->workers = pool_create(loop, server->worker_count);
     server->janitor = pool_create(loop, 1);
-    return server->readers && server->writers && server->workers && server->janitor;
+    return server->readers && server->viewers && server->writers && server->workers && server->janitor;
 }
 
 /* Names the cache's own socket, by whatever path. */
@@ -216,6 +217,7 @@ void server_close(Server *server)
     rpc_close(server->rpc);
     access_close(server->access);
     pool_close(server->readers);
+    pool_close(server->viewers);
     pool_close(server->writers);
     pool_close(server->workers);
     pool_close(server->janitor);

@@ -1,6 +1,7 @@
 /* The daemon.
  *
  *   nng's threads ──► event loop ──► readers   look-ups, downloads, traces, diffs
+ *                      │        ──► viewers   graphs, reports
  *                      │    ▲   ──► writers   uploads, gc
  *                      ▼    │   ──► workers   compiles
  *                  jobs in flight ──► janitor   eviction, checkpoints
@@ -37,7 +38,7 @@ typedef struct {
     Store *store;
     Rpc *rpc;
     Access *access;
-    Pool *readers, *writers, *workers, *janitor;
+    Pool *readers, *viewers, *writers, *workers, *janitor;
     int64_t worker_count;
     size_t memory_size; /* what this process may use, as far as it can tell */
 

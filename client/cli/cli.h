@@ -37,6 +37,8 @@ typedef enum {
     FLAG_MODEL,
     FLAG_AFTER,
     FLAG_FULL,
+    FLAG_FORMAT,
+    FLAG_NODE,
     FLAG_JSON,
     FLAG_HELP,
     FLAG_COUNT
@@ -146,6 +148,8 @@ SmeltStatus command_jobs(Invocation *invocation);
 SmeltStatus command_trace(Invocation *invocation);
 SmeltStatus command_ir(Invocation *invocation);
 SmeltStatus command_diff(Invocation *invocation);
+SmeltStatus command_graph(Invocation *invocation);
+SmeltStatus command_report(Invocation *invocation);
 SmeltStatus command_passes(Invocation *invocation);
 SmeltStatus command_ops(Invocation *invocation);
 SmeltStatus command_stats(Invocation *invocation);

@@ -109,6 +109,28 @@ static void show_trace(const SmeltValue *report)
     table_print(smelt_value_get(report, "passes"), columns);
 }
 
+static void show_node(const SmeltValue *report)
+{
+    static const Column columns[] = {
+        {"INDEX", "index", cell_integer, true},
+        {"PASS", "pass", NULL, false},
+        {"EVENT", "event", NULL, false},
+        {"DETAIL", "summary", NULL, false},
+        {0},
+    };
+    table_print(smelt_value_get(report, "events"), columns);
+    const SmeltValue *result = smelt_value_get(report, "result");
+    const char *pass = text_of(report, "pass"), *id = text_of(result, "id");
+    char line[LONGEST_CELL];
+    snprintf(line, sizeof line, "'%.2000s' was %s%s%s", text_of(report, "node"), text_of(report, "fate"),
+             *pass ? " by " : "", pass);
+    putchar('\n');
+    terminal_print(stdout, BOLD, line);
+    snprintf(line, sizeof line, ", and ends %s %s = %s", *pass ? "in" : "as", id, text_of(result, "op"));
+    terminal_print(stdout, PLAIN, *id ? line : "");
+    putchar('\n');
+}
+
 static void show_passes(const SmeltValue *report)
 {
     static const Column columns[] = {
@@ -172,6 +194,9 @@ SmeltStatus command_trace(Invocation *invocation)
 {
     SmeltValue *report = NULL;
     SmeltStatus status = smelt_job_find(invocation->job, invocation->operands[0]);
+    const char *node = arguments_value(invocation, FLAG_NODE);
+    if (node && !status)
+        return show(invocation, smelt_job_trace_node(invocation->job, node, &report), &report, show_node);
     return show(invocation, status ? status : smelt_job_trace(invocation->job, &report), &report, show_trace);
 }
 
@@ -259,6 +284,44 @@ SmeltStatus command_ir(Invocation *invocation)
     if (invocation->json)
         status = print_json_text(invocation, "ir", text);
     else
+        fputs(text, stdout);
+    smelt_free(text);
+    return status;
+}
+
+SmeltStatus command_graph(Invocation *invocation)
+{
+    char *text = NULL;
+    const char *pass = arguments_value(invocation, FLAG_AFTER);
+    const char *format = arguments_value(invocation, FLAG_FORMAT);
+    SmeltStatus status = smelt_job_find(invocation->job, invocation->operands[0]);
+    if (status || (status = smelt_job_graph(invocation->job, pass, format, &text)))
+        return check(invocation, status);
+    terminal_clear_progress();
+    if (invocation->json && format && !strcmp(format, "dot"))
+        status = print_json_text(invocation, "dot", text);
+    else
+        fputs(text, stdout);
+    smelt_free(text);
+    return status;
+}
+
+SmeltStatus command_report(Invocation *invocation)
+{
+    const char *output = arguments_value(invocation, FLAG_OUTPUT);
+    if (!*output)
+        return fail(invocation, SMELT_USAGE, "-o needs a file's name");
+    char *text = NULL;
+    SmeltJob *job = invocation->job;
+    SmeltStatus status = smelt_job_find(job, invocation->operands[0]);
+    if (!status)
+        status = strcmp(output, "-") ? smelt_job_save_html(job, output) : smelt_job_html(job, &text);
+    terminal_clear_progress();
+    if (status)
+        return check(invocation, status);
+    if (invocation->json)
+        status = print_json_text(invocation, text ? "html" : "report", text ? text : output);
+    else if (text)
         fputs(text, stdout);
     smelt_free(text);
     return status;

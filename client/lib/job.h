@@ -41,6 +41,8 @@ Status job_await(SmeltJob *job, Task *task, int64_t milliseconds);
 Status job_resubmit(SmeltJob *job, Task *task, Status cause);
 /* Of a job that has ended. A failure's message is that of its diagnostics. */
 Status job_outcome(const SmeltJob *job);
+/* Waits for the job, and gives the text of a method that has a PassReply. */
+Status job_read_text(SmeltJob *job, Method method, const void *request, char **text);
 
 static inline const JobReply *job_reply(const SmeltJob *job)
 {

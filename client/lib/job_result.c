@@ -12,6 +12,7 @@
 typedef struct {
     const char *name; /* of a path, a file or a pass */
     Method method;
+    const void *request; /* of the method, if it is no PassRequest */
     void *data;
     size_t size;
     SmeltValue *report;
@@ -143,10 +144,19 @@ SmeltStatus smelt_job_trace(SmeltJob *job, SmeltValue **report)
 static Status read_pass_text(SmeltJob *job, Task *task, Query *query)
 {
     Reply reply = {0};
-    Status status = rpc_call(task, query->method, &(PassRequest){job->key.text, query->name}, &reply);
+    PassRequest request = {job->key.text, query->name};
+    Status status = rpc_call(task, query->method, query->request ? query->request : &request, &reply);
     if (!status)
         status = transfer_download_to_memory(task, &reply.body.ir.text, &query->data);
     reply_free(&reply);
+    return status;
+}
+
+Status job_read_text(SmeltJob *job, Method method, const void *request, char **text)
+{
+    Query query = {.method = method, .request = request};
+    Status status = with_result(job, read_pass_text, &query);
+    *text = query.data;
     return status;
 }
 

@@ -121,6 +121,14 @@ SmeltStatus smelt_job_trace(SmeltJob *job, SmeltValue **report);
 SmeltStatus smelt_job_ir(SmeltJob *job, const char *pass, bool full, char **text);
 /* What a pass changed, as a unified diff, for smelt_free. */
 SmeltStatus smelt_job_diff(SmeltJob *job, const char *pass, char **text);
+/* The graph after a pass (NULL: the last), for smelt_free. A format is "json" (or NULL), "dot" or
+ * "model-explorer". */
+SmeltStatus smelt_job_graph(SmeltJob *job, const char *pass, const char *format, char **text);
+/* What became of one of the model's nodes: which pass folded, fused or removed it. */
+SmeltStatus smelt_job_trace_node(SmeltJob *job, const char *name, SmeltValue **report);
+/* One page of HTML that shows the whole job: for smelt_free, or written whole or not at all. */
+SmeltStatus smelt_job_html(SmeltJob *job, char **text);
+SmeltStatus smelt_job_save_html(SmeltJob *job, const char *path);
 
 /* Cancels the job if it is still running and not detached. */
 void smelt_job_free(SmeltJob *job);

@@ -1,0 +1,263 @@
+#include "compiler/view/lineage.h"
+
+#include "compiler/view/json.h"
+
+/* Enough to tell one lowering from another, and so the work stays linear. */
+enum { MOST_OP_NAMES = 8 };
+
+struct Comparison {
+    const Stage *before, *after;
+    Change *losses; /* by the index of an earlier node: where its work went, supposing that it is gone */
+};
+
+/* Not every dialect gives its constants the trait. */
+static const Constant *constant_of(const Node *node)
+{
+    return node->op && !node->op->operand_count ? op_constant(node->op, "value") : NULL;
+}
+
+/* The two stages have a context each, so constants are compared as text. Large ones go by their names. */
+static Text constant_key(Arena *arena, const Node *node)
+{
+    Buffer key = {.arena = arena};
+    buffer_append_string(&key, constant_of(node)->type->text);
+    json_attr(&key, op_attr(node->op, "value"));
+    return (Text){key.data, key.size};
+}
+
+static Rank rank_of(const Stage *stage, const Node *node)
+{
+    if (constant_of(node) || (node->op && node->op->info->traits & SYMBOL))
+        return RANK_CONSTANT;
+    if (!node->op || !node->input_count || node->op->region_count || !node->values.count)
+        return RANK_COMPUTED;
+    for (int i = 0; i < node->input_count; i++)
+        if (stage->ranks[node->inputs[i].node->index] == RANK_COMPUTED)
+            return RANK_COMPUTED;
+    return RANK_FOLDABLE;
+}
+
+static void add_to_source(Stage *stage, Node *node)
+{
+    Source **slot = (Source **)map_slot(stage->arena, &stage->by_source, text_of(node->source));
+    if (!*slot) {
+        *slot = NEW(stage->arena, Source);
+        (*slot)->name = node->source;
+        PUSH(stage->arena, stage->sources, *slot);
+    }
+    Source *source = *slot;
+    Rank rank = stage->ranks[node->index];
+    /* What a region holds is told by the op that owns it, and a called function by its caller. */
+    bool is_part = node->parent && string_equal(node->parent->source, node->source);
+    is_part |= source->last && rank == source->rank && source->last->function != node->function;
+    if (rank < source->rank || is_part)
+        return;
+    if (rank > source->rank)
+        source->names.count = 0;
+    source->rank = rank;
+    source->last = node;
+    for (size_t i = 0; i < source->names.count; i++)
+        if (string_equal(source->names.items[i], node->name))
+            return;
+    if (source->names.count < MOST_OP_NAMES)
+        PUSH(stage->arena, source->names, node->name);
+}
+
+static void index_node(Stage *stage, Node *node)
+{
+    Arena *arena = stage->arena;
+    stage->ranks[node->index] = rank_of(stage, node);
+    for (int i = 0; i < node->input_count; i++)
+        if (!stage->users[node->inputs[i].node->index].node)
+            stage->users[node->inputs[i].node->index] = (Edge){node, i};
+    Map **by_id = (Map **)map_slot(arena, &stage->functions, text_of(node->function));
+    *by_id = *by_id ? *by_id : NEW(arena, Map);
+    *map_slot(arena, *by_id, text_of(node->id)) = node;
+    if (constant_of(node)) {
+        void **first = map_slot(arena, &stage->constants, constant_key(arena, node));
+        *first = *first ? *first : node;
+    }
+    if (*node->source && node->kind != NODE_OUTPUT && !node->ends_region)
+        add_to_source(stage, node);
+}
+
+void stage_init(Stage *stage, Context *context, const Op *module)
+{
+    *stage = (Stage){.arena = context->arena, .graph = graph_build(context, module)};
+    const Nodes *all = &stage->graph.all;
+    stage->ranks = NEW_ARRAY(stage->arena, Rank, all->count);
+    stage->users = NEW_ARRAY(stage->arena, Edge, all->count);
+    for (size_t i = 0; i < all->count; i++)
+        index_node(stage, all->items[i]);
+    /* An output's name is a node of its own only where no op has it. */
+    for (size_t i = 0; i < all->count; i++) {
+        Node *node = all->items[i];
+        if (node->kind == NODE_OUTPUT && *node->source && !map_get(&stage->by_source, text_of(node->source)))
+            add_to_source(stage, node);
+    }
+}
+
+/* The node of another stage that has the same id. Ops without results are only counted, and have none. */
+static const Node *namesake(const Stage *stage, const Node *node)
+{
+    const Map *by_id = map_get(&stage->functions, text_of(node->function));
+    return by_id && *node->id != '#' ? map_get(by_id, text_of(node->id)) : NULL;
+}
+
+static bool same_dialect(const Node *a, const Node *b)
+{
+    return strncmp(a->name, b->name, strcspn(a->name, ".") + 1) == 0;
+}
+
+static bool same_attributes(Arena *arena, const Node *a, const Node *b)
+{
+    if (a->attributes.count != b->attributes.count)
+        return false;
+    Buffer first = {.arena = arena}, second = {.arena = arena};
+    if (a->attributes.count) {
+        json_attr(&first, &(Attr){.kind = ATTR_DICTIONARY, .dictionary = a->attributes});
+        json_attr(&second, &(Attr){.kind = ATTR_DICTIONARY, .dictionary = b->attributes});
+    }
+    return text_equal((Text){first.data, first.size}, (Text){second.data, second.size});
+}
+
+static const Type *type_of(const Node *node, int result)
+{
+    return result < node->values.count ? node->values.items[result]->type : NULL;
+}
+
+static bool may_be_equal(const Type *a, const Type *b)
+{
+    if (!a || !b || (a->element != b->element && !a->opaque))
+        return false;
+    if (a->shape.rank == UNRANKED || b->shape.rank == UNRANKED)
+        return true;
+    for (int i = 0; i < a->shape.rank && a->shape.rank == b->shape.rank; i++)
+        if (a->shape.dims[i] != b->shape.dims[i] && a->shape.dims[i] != DYNAMIC &&
+            b->shape.dims[i] != DYNAMIC)
+            return false;
+    return a->shape.rank == b->shape.rank;
+}
+
+/* Whether an op now does something else. A conversion changes every op, and so tells nothing. */
+static bool took_on_work(const Comparison *c, const Node *earlier, const Node *later)
+{
+    return earlier && same_dialect(earlier, later) &&
+           (!string_equal(earlier->name, later->name) || earlier->input_count != later->input_count ||
+            !same_attributes(c->after->arena, earlier, later));
+}
+
+static Change absorbed_by(const Comparison *c, const Node *node, const Node *heir)
+{
+    bool is_folded =
+        c->before->ranks[node->index] != RANK_COMPUTED || c->after->ranks[heir->index] == RANK_CONSTANT;
+    return (Change){is_folded ? CHANGE_FOLDED : CHANGE_FUSED, true, heir};
+}
+
+/* The node's user still stands, as `user`, and takes `operand` where it took the node's result. */
+static Change loss_by_operand(const Comparison *c, const Node *node, const Node *user, Edge operand)
+{
+    Edge use = c->before->users[node->index];
+    const Node *heir = operand.node, *earlier = namesake(c->before, heir);
+    if (!may_be_equal(type_of(node, use.node->inputs[use.result].result), type_of(heir, operand.result)))
+        return absorbed_by(c, node, user);
+    bool was_operand = false;
+    for (int i = 0; i < node->input_count; i++)
+        was_operand |= node->inputs[i].node == earlier;
+    if (earlier && !was_operand && string_equal(earlier->name, node->name))
+        return (Change){CHANGE_MERGED, true, heir};
+    if (!earlier || c->before->ranks[node->index] == RANK_CONSTANT || took_on_work(c, earlier, heir) ||
+        (!was_operand && c->after->ranks[heir->index] == RANK_CONSTANT))
+        return absorbed_by(c, node, heir);
+    if (took_on_work(c, use.node, user))
+        return absorbed_by(c, node, user);
+    return (Change){CHANGE_REMOVED, true, heir};
+}
+
+/* For a node without a namesake. Those of its users are known already. */
+static Change loss_by_users(const Comparison *c, const Node *node)
+{
+    Edge use = c->before->users[node->index];
+    if (!use.node) {
+        const Node *owner = node->parent ? namesake(c->after, node->parent) : NULL;
+        return owner && node->ends_region ? absorbed_by(c, node, owner)
+                                          : (Change){CHANGE_REMOVED, true, NULL};
+    }
+    const Node *user = namesake(c->after, use.node);
+    if (user && use.result < user->input_count && string_equal(user->source, use.node->source))
+        return loss_by_operand(c, node, user, user->inputs[use.result]);
+    Change next = c->losses[use.node->index];
+    if (!next.heir)
+        return (Change){CHANGE_REMOVED, true, NULL};
+    if (next.kind == CHANGE_REMOVED)
+        return (Change){CHANGE_REMOVED, true, node->input_count ? next.heir : NULL};
+    /* The user has a twin, and so has this node, among the twin's operands. */
+    bool has_twin = next.kind == CHANGE_MERGED && use.result < next.heir->input_count;
+    const Node *twin = has_twin ? next.heir->inputs[use.result].node : NULL;
+    if (twin && string_equal(twin->name, node->name))
+        return (Change){CHANGE_MERGED, true, twin};
+    return absorbed_by(c, node, next.heir);
+}
+
+static Change loss_of(const Comparison *c, const Node *node)
+{
+    const Node *heir = namesake(c->after, node);
+    if (node->op && node->op->info->traits & CALL)
+        return (Change){CHANGE_INLINED, true, NULL};
+    if (heir)
+        return absorbed_by(c, node, heir);
+    Change change = loss_by_users(c, node);
+    /* A variable has no users but by its name. Once frozen, it is the constant with its value. */
+    if (!change.heir && constant_of(node) && node->op->info->traits & SYMBOL &&
+        (heir = map_get(&c->after->constants, constant_key(c->after->arena, node))))
+        return absorbed_by(c, node, heir);
+    return change;
+}
+
+Comparison *stages_compare(const Stage *before, const Stage *after)
+{
+    Comparison *c = NEW(after->arena, Comparison);
+    *c = (Comparison){before, after, NEW_ARRAY(after->arena, Change, before->graph.all.count)};
+    for (size_t i = before->graph.all.count; i-- > 0;)
+        c->losses[i] = loss_of(c, before->graph.all.items[i]);
+    return c;
+}
+
+static bool same_op_names(const Source *a, const Source *b)
+{
+    for (size_t i = 0; i < a->names.count && a->names.count == b->names.count; i++)
+        if (!string_equal(a->names.items[i], b->names.items[i]))
+            return false;
+    return a->names.count == b->names.count;
+}
+
+static ChangeKind change_in_place(const Comparison *c, const Source *before, const Source *after)
+{
+    const Type *was = type_of(before->last, 0), *is = type_of(after->last, 0);
+    if (after->rank == RANK_CONSTANT && before->rank != RANK_CONSTANT)
+        return CHANGE_FOLDED;
+    if (before->last->op && after->last->op && !same_dialect(before->last, after->last))
+        return CHANGE_LOWERED;
+    if (was && is && is->quantization && !was->quantization)
+        return CHANGE_QUANTIZED;
+    if (!same_op_names(before, after) || !same_attributes(c->after->arena, before->last, after->last))
+        return CHANGE_REWRITTEN;
+    return was && is && !string_equal(was->text, is->text) ? CHANGE_RETYPED : CHANGE_NONE;
+}
+
+Change comparison_of_source(const Comparison *c, const Source *source)
+{
+    const Node *last = source->last;
+    Change loss = c->losses[last->index];
+    const Source *later = map_get(&c->after->by_source, text_of(source->name));
+    if (!later)
+        return loss;
+    /* Arithmetic that moved onto another op's weights keeps its source, though its own op is gone. */
+    bool is_left_over = source->rank == RANK_COMPUTED && later->rank != RANK_COMPUTED &&
+                        string_equal(later->last->function, last->function);
+    /* An op that an output is named after, likewise. */
+    is_left_over |= last->op && !later->last->op;
+    if (is_left_over && !(loss.heir && string_equal(loss.heir->source, source->name)))
+        return loss;
+    return (Change){change_in_place(c, source, later), false, later->last};
+}

@@ -1,0 +1,31 @@
+# Writes OUTPUT, which defines the text of the report before a job's data and after it. PAGE is the page's
+# folder, and DAGRE that of the unpacked layout library, or empty.
+file(READ ${PAGE}/page.html page)
+file(READ ${PAGE}/style.css style)
+string(REPLACE "/* style */" "${style}" start "${page}")
+
+set(end "")
+if(DAGRE)
+  file(READ ${DAGRE}/LICENSE licence)
+  file(READ ${DAGRE}/dist/dagre.min.js library)
+  string(REPLACE "//# sourceMappingURL=dagre.min.js.map" "" library "${library}")
+  string(APPEND end "<script>\n/* dagre and graphlib\n${licence}*/\n${library}\n</script>\n")
+endif()
+# The scripts share one scope, and only declare things until `main` is called.
+file(GLOB scripts ${PAGE}/*.js)
+string(APPEND end "<script>\n\"use strict\";\n")
+foreach(path IN LISTS scripts)
+  file(READ ${path} script)
+  string(APPEND end "${script}")
+endforeach()
+string(APPEND end "main();\n</script>\n")
+
+set(source "")
+foreach(part start end)
+  string(HEX "${${part}}" digits)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
+  string(REPLACE "0x0d," "" bytes "${bytes}")
+  string(REPLACE "0x0a," "0x0a,\n" bytes "${bytes}")
+  string(APPEND source "const unsigned char report_page_${part}[] = {\n${bytes}0};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}")
