@@ -287,6 +287,7 @@ static Job *make_job(Server *server, JobSpec *spec, Error *error)
     job->task = (Task){.run = execute, .done = after_run, .user = job};
     job->run.spec = &job->spec;
     job->run.store = server->store;
+    job->run.thread_count = (size_t)server->worker_count;
     job->run.memory_size = server->memory_size;
     job->run.created = time(NULL);
     job->run.on_progress = &server->progress;

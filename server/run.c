@@ -1,5 +1,6 @@
 #include "server/run.h"
 
+#include "server/job_services.h"
 #include "server/log.h"
 #include "server/recorder.h"
 #include "server/translate.h"
@@ -14,6 +15,7 @@ enum { INPUT_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
 /* The state behind the compiler's callbacks. */
 typedef struct {
+    JobServices services; /* first, as its callbacks share the user pointer */
     Run *run;
     uint8_t **inputs; /* one for each file of the request, read when first asked for */
     size_t input_bytes;
@@ -126,7 +128,9 @@ static const DriverResult *compile(Host *host)
                                 .record_snapshot = record_snapshot,
                                 .report_progress = report_progress,
                                 .is_cancelled = is_cancelled};
+        job_services_add(&host->services, host->run, &host->input_error, &callbacks);
         result = driver_compile(&request, &callbacks);
+        job_services_free(&host->services);
     }
     free(options);
     free(names);

@@ -26,7 +26,7 @@ typedef struct {
     /* Set before the run. */
     const JobSpec *spec;
     Store *store;
-    size_t memory_size;
+    size_t memory_size, thread_count;
     bool snapshots;
     int64_t created;
     uv_async_t *on_progress;

@@ -55,6 +55,7 @@ static void compile(Job *job)
 {
     job->context.is_cancelled = job->host->is_cancelled;
     job->context.user = job->host->user;
+    job->context.services = job_services(job);
     job_run(job);
     job->result.pipeline = pipeline_print(&job->context, &job->pipeline, 0);
 }

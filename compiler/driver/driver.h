@@ -56,7 +56,18 @@ typedef struct {
     bool (*record_snapshot)(void *user, const DriverSnapshot *snapshot);
     /* A pass, or the step "import" or "write", is about to start. The count may grow as the job runs. */
     void (*report_progress)(void *user, int index, int count, const char *pass);
-    bool (*is_cancelled)(void *user);
+    bool (*is_cancelled)(void *user); /* also called by the tasks of run_parallel */
+    /* With both, a large input that is read in order, such as calibration data, is never held whole. */
+    uint64_t (*input_size)(void *user, const char *name);
+    bool (*read_input_part)(void *user, const char *name, uint64_t offset, void *data, size_t size);
+    /* Calls the task with each index below `count`, on any threads, and returns when all are done. The count
+     * is at most thread_count, which changes no result. */
+    void (*run_parallel)(void *user, int count, void (*task)(void *data, int index), void *data);
+    int thread_count;
+    /* Results, such as calibrated ranges, that hold for any job with these inputs and this key. What is
+     * recalled is valid until the next recall. */
+    bool (*recall)(void *user, const char *key, const uint8_t **data, size_t *size);
+    void (*remember)(void *user, const char *key, const void *data, size_t size);
 } DriverHost;
 
 typedef struct {

@@ -35,6 +35,12 @@ void run_step(Context *context, Op *module, const Step *step);
 /* Appends the way to nn from each dialect in the module but `kept`, and says whether there was any. */
 bool append_front_ends(Context *context, const Op *module, const char *kept, Pipeline *pipeline);
 
+/* services.c */
+const struct Services *job_services(Job *job);
+
+/* edit_quantize.c */
+void insert_quantization(Job *job);
+
 /* run.c */
 NamedTensors job_arrays(Job *job, const char *option); /* none if that file was not given */
 void give_ranks_from_inputs(Job *job);

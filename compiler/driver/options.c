@@ -114,6 +114,11 @@ static void read_tuning_probes(Reader *r, const char *value)
     r->options->tuning_probes = read_switch(r, value);
 }
 
+static void read_quantization(Reader *r, const char *value)
+{
+    quantize_option_read(r->context, &r->options->quantize, r->option, value);
+}
+
 static void read_list(Reader *r, const char *value, NameList *list, bool needs_names)
 {
     Text rest = text_of(value), name;
@@ -212,6 +217,12 @@ static const struct {
     {"input-order", read_input_order},
     {"layout", read_layout},
     {"tuning-probes", read_tuning_probes},
+    {"quantize", read_quantization},
+    {"calibration-method", read_quantization},
+    {"io-type", read_quantization},
+    {"integer-only", read_quantization},
+    {"keep-float", read_quantization},
+    {"layer-errors", read_quantization},
     {"input-arrays", read_input_arrays},
     {"output-arrays", read_output_arrays},
     {"input-shape", read_input_shape},
@@ -248,6 +259,7 @@ static const char *canonical_form(Reader *r)
     append_names(&out, "input-order",
                  (NameList){&r->options->input_order, r->options->input_order != NULL, 0});
     append_names(&out, "weights", (NameList){&r->options->weights, r->options->weights != NULL, 0});
+    quantize_options_print(&out, &r->options->quantize);
     append_names(&out, "signature", r->signatures);
     append_names(&out, "input-arrays", r->input_arrays);
     append_names(&out, "output-arrays", r->output_arrays);
@@ -287,6 +299,7 @@ bool options_parse(Context *context, const DriverOption *given, size_t count, Op
             BAD_VALUE(&r, "there is no such option%s",
                       suggest_names(context->arena, text_of(r.option), names, COUNT_OF(names)));
     }
+    quantize_options_check(context, &options->quantize, options->target->name);
     if (options->source.all_signatures && r.signatures.count)
         report_failure(context->diagnostics, FAILURE_OPTION, NULL,
                        "give either --signature or --all-signatures, not both");

@@ -3,6 +3,7 @@
 
 #include "compiler/driver/driver.h"
 #include "compiler/driver/formats.h"
+#include "compiler/driver/quantize_options.h"
 
 typedef struct {
     const Target *target;
@@ -10,6 +11,7 @@ typedef struct {
     ModelSource source;   /* the parts that options set */
     bool check_each;
     bool channels_last_io;
+    QuantizeOptions quantize;
     const char *input_order;    /* or NULL */
     const char *layouts;        /* as alter-op-layout takes them, or NULL */
     bool tuning_probes;         /* the job of smelt tune */

@@ -73,6 +73,7 @@ static void insert_input_order(Job *job)
 static void (*const edits[])(Job *job) = {
     insert_input_order,
     insert_io_layout,
+    insert_quantization,
     insert_layouts,
 };
 

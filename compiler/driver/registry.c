@@ -6,6 +6,7 @@
 #include "compiler/driver/driver.h"
 #include "compiler/onnx/onnx.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/quantize/quantize.h"
 #include "compiler/stablehlo/stablehlo.h"
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
@@ -57,6 +58,16 @@ const Pass *const all_passes[] = {
     &undo_op_layout_pass,
     &make_tuning_probes_pass,
 
+    /* nn: quantization */
+    &prepare_quantization_pass,
+    &calibrate_pass,
+    &annotate_quantization_pass,
+    &propagate_quantization_pass,
+    &annotate_weights_pass,
+    &measure_quantization_pass,
+    &quantize_pass,
+    &report_float_ops_pass,
+
     /* cgen */
     &cgen_lower_quantized_pass,
     &cgen_prepare_pass,
@@ -77,6 +88,7 @@ const Pass *const all_passes[] = {
     /* tosa */
     &tosa_to_nn_pass,
     &tosa_lower_quantized_pass,
+    &tosa_lower_quantize_ops_pass,
     &tosa_prepare_pass,
     &nn_to_tosa_pass,
     &tosa_isolate_regions_pass,
@@ -121,7 +133,8 @@ const NamedPipeline named_pipelines[] = {
      "func.func(tfl-fuse-activations, tfl-fuse-quantization, tfl-halve-weights, cse, tfl-protect-views)"},
 
     {"nn-to-tosa-pipeline", "Turn nn into TOSA's ops",
-     "inline, symbol-dce, fix-input-sizes, func.func(undo-op-layout, infer-shapes, tosa-lower-quantized, tosa-prepare, constant-fold, "
+     "inline, symbol-dce, fix-input-sizes, func.func(undo-op-layout, infer-shapes, tosa-lower-quantized, "
+     "tosa-lower-quantize-ops, tosa-prepare, constant-fold, "
      "canonicalize, tosa-prepare, constant-fold, cse), nn-to-tosa, func.func(cse, tosa-isolate-regions)"},
 
     {"tf-to-tosa-pipeline", "Turn an imported TensorFlow model into TOSA's ops",

@@ -87,10 +87,16 @@ static void widen(Text extra, uint64_t *fields, int count)
     }
 }
 
-static bool read_entry(Arena *arena, Text bytes, uint64_t *at, ZipEntry *entry)
+/* What the directory says of an entry. */
+typedef struct {
+    const char *name;
+    uint64_t size, packed_size, local, method, crc;
+} Listing;
+
+static bool read_listing(Arena *arena, Text bytes, uint64_t *at, Listing *listing)
 {
     enum { SIZE, PACKED_SIZE, OFFSET };
-    Text header, name, extra, packed;
+    Text header, name, extra;
     if (!span_at(bytes, *at, DIRECTORY_SIZE, &header) || number_at(header, 0, 4) != DIRECTORY_HEADER ||
         !span_at(bytes, *at + DIRECTORY_SIZE, number_at(header, 28, 2), &name) ||
         !span_at(bytes, *at + DIRECTORY_SIZE + name.size, number_at(header, 30, 2), &extra))
@@ -98,16 +104,29 @@ static bool read_entry(Arena *arena, Text bytes, uint64_t *at, ZipEntry *entry)
     *at += DIRECTORY_SIZE + name.size + extra.size + number_at(header, 32, 2);
     uint64_t fields[] = {number_at(header, 24, 4), number_at(header, 20, 4), number_at(header, 42, 4)};
     widen(extra, fields, COUNT_OF(fields));
-    uint64_t local = fields[OFFSET], method = number_at(header, 10, 2);
-    if (number_at(bytes, local, 4) != LOCAL_HEADER ||
-        !span_at(bytes,
-                 local + LOCAL_SIZE + number_at(bytes, local + 26, 2) + number_at(bytes, local + 28, 2),
-                 fields[PACKED_SIZE], &packed))
+    *listing = (Listing){text_to_string(arena, name), fields[SIZE],
+                         fields[PACKED_SIZE],         fields[OFFSET],
+                         number_at(header, 10, 2),    number_at(header, 16, 4)};
+    return listing->method == STORED || listing->method == DEFLATED;
+}
+
+/* From the start of a local header to its entry's data. */
+static uint64_t local_size(Text bytes, uint64_t local)
+{
+    return LOCAL_SIZE + number_at(bytes, local + 26, 2) + number_at(bytes, local + 28, 2);
+}
+
+static bool read_entry(Arena *arena, Text bytes, uint64_t *at, ZipEntry *entry)
+{
+    Listing listing;
+    Text packed;
+    if (!read_listing(arena, bytes, at, &listing) || number_at(bytes, listing.local, 4) != LOCAL_HEADER ||
+        !span_at(bytes, listing.local + local_size(bytes, listing.local), listing.packed_size, &packed))
         return false;
-    *entry = (ZipEntry){text_to_string(arena, name), packed};
-    if (method != STORED && (method != DEFLATED || !inflate_entry(arena, packed, fields[SIZE], &entry->data)))
+    *entry = (ZipEntry){listing.name, packed};
+    if (listing.method == DEFLATED && !inflate_entry(arena, packed, listing.size, &entry->data))
         return false;
-    return crc32_z(0, (const Bytef *)entry->data.data, entry->data.size) == number_at(header, 16, 4);
+    return crc32_z(0, (const Bytef *)entry->data.data, entry->data.size) == listing.crc;
 }
 
 /* A comment of up to 64 KiB may follow the end record. */
@@ -156,26 +175,142 @@ Text zip_rebase(Arena *arena, Text bytes, uint64_t position)
     return (Text){copy, bytes.size - first};
 }
 
+typedef struct {
+    uint64_t count, offset, size;
+} Directory;
+
+/* `tail` is the archive from the offset `origin` on. */
+static bool find_directory(Text tail, uint64_t origin, Directory *directory)
+{
+    uint64_t end = find_end(tail);
+    *directory =
+        (Directory){number_at(tail, end + 10, 2), number_at(tail, end + 16, 4), number_at(tail, end + 12, 4)};
+    if (end >= WIDE_LOCATOR_SIZE && number_at(tail, end - WIDE_LOCATOR_SIZE, 4) == WIDE_LOCATOR) {
+        uint64_t wide = number_at(tail, end - WIDE_LOCATOR_SIZE + 8, 8) - origin;
+        if (number_at(tail, wide, 4) != WIDE_END)
+            return false;
+        *directory = (Directory){number_at(tail, wide + 32, 8), number_at(tail, wide + 48, 8),
+                                 number_at(tail, wide + 40, 8)};
+    }
+    return number_at(tail, end, 4) == END;
+}
+
+static bool report_corrupt(Context *context, const char *file)
+{
+    return report_error(context->diagnostics, file,
+                        "the file is truncated or corrupt, or not as numpy.savez writes it; save it again");
+}
+
 bool zip_read(Context *context, const char *file, Text bytes, ZipEntries *entries)
 {
-    uint64_t end = find_end(bytes);
-    bool is_sound = number_at(bytes, end, 4) == END;
-    uint64_t count = number_at(bytes, end + 10, 2), at = number_at(bytes, end + 16, 4);
-    if (end >= WIDE_LOCATOR_SIZE && number_at(bytes, end - WIDE_LOCATOR_SIZE, 4) == WIDE_LOCATOR) {
-        uint64_t wide = number_at(bytes, end - WIDE_LOCATOR_SIZE + 8, 8);
-        is_sound &= number_at(bytes, wide, 4) == WIDE_END;
-        count = number_at(bytes, wide + 32, 8);
-        at = number_at(bytes, wide + 48, 8);
-    }
-    for (uint64_t i = 0; is_sound && i < count && keep_going(context); i++) {
+    Directory directory;
+    bool is_sound = find_directory(bytes, 0, &directory);
+    for (uint64_t i = 0, at = directory.offset; is_sound && i < directory.count && keep_going(context); i++) {
         ZipEntry entry = {0};
         is_sound = read_entry(context->arena, bytes, &at, &entry);
         PUSH(context->arena, *entries, entry);
     }
+    return is_sound ? !failed(context) : report_corrupt(context, file);
+}
+
+typedef struct ZipPosition {
+    const char *file;
+    ByteSource source;
+    Listing listing;
+    uint64_t start, taken, given; /* where the packed data is, and how much was read and unpacked */
+    uLong crc;
+    z_stream inflater;
+    Bytef *packed; /* NULL until the first bytes are inflated */
+} ZipPosition;
+
+static bool read_span(Context *context, ByteSource source, uint64_t offset, uint64_t size, Text *span)
+{
+    if (offset > source.size || size > source.size - offset)
+        return false;
+    void *data = arena_allocate(context->arena, size, 1);
+    *span = (Text){data, size};
+    return source.read(source.user, offset, data, size);
+}
+
+static bool open_entry(Context *context, Text directory, uint64_t *at, ZipPosition *position)
+{
+    Listing *listing = &position->listing;
+    Text local;
+    if (!read_listing(context->arena, directory, at, listing) ||
+        !read_span(context, position->source, listing->local, LOCAL_SIZE, &local) ||
+        number_at(local, 0, 4) != LOCAL_HEADER)
+        return false;
+    position->start = listing->local + local_size(local, 0);
+    return position->start <= position->source.size &&
+           listing->packed_size <= position->source.size - position->start &&
+           (listing->method == STORED ? listing->size == listing->packed_size
+                                      : listing->size / DEFLATE_GREATEST_RATIO <= listing->packed_size);
+}
+
+bool zip_open(Context *context, const char *file, ByteSource source, ZipStreams *streams)
+{
+    enum { LONGEST_TAIL = WIDE_END_SIZE + WIDE_LOCATOR_SIZE + END_SIZE + UINT16_MAX };
+    uint64_t origin = source.size > LONGEST_TAIL ? source.size - LONGEST_TAIL : 0;
+    Text tail, listings;
+    Directory directory;
+    bool is_sound = read_span(context, source, origin, source.size - origin, &tail) &&
+                    find_directory(tail, origin, &directory) &&
+                    read_span(context, source, directory.offset, directory.size, &listings);
+    for (uint64_t i = 0, at = 0; is_sound && i < directory.count && keep_going(context); i++) {
+        ZipPosition *position = NEW(context->arena, ZipPosition);
+        *position = (ZipPosition){.file = file, .source = source};
+        is_sound = open_entry(context, listings, &at, position);
+        PUSH(context->arena, *streams, (ZipStream){position->listing.name, position->listing.size, position});
+    }
+    return is_sound ? !failed(context) : report_corrupt(context, file);
+}
+
+static bool take_packed(ZipPosition *position, void *data, size_t size)
+{
+    position->taken += size;
+    return position->source.read(position->source.user, position->start + position->taken - size, data, size);
+}
+
+static bool inflate_part(Arena *arena, ZipPosition *position, void *data, size_t size)
+{
+    enum { PACKED_AT_ONCE = 1 << 20 };
+    z_stream *stream = &position->inflater;
+    int status = Z_OK;
+    if (!position->packed) {
+        position->packed = scratch_allocate(arena, PACKED_AT_ONCE, 1);
+        *stream = (z_stream){.zalloc = allocate_for_zlib, .zfree = release_for_zlib, .opaque = arena};
+        status = inflateInit2(stream, -MAX_WBITS);
+    }
+    const Bytef *end = (Bytef *)data + size;
+    for (stream->next_out = data; status == Z_OK && stream->next_out < end;) {
+        uint64_t left = position->listing.packed_size - position->taken,
+                 out = (uint64_t)(end - stream->next_out);
+        if (!stream->avail_in) {
+            stream->next_in = position->packed;
+            stream->avail_in = left < PACKED_AT_ONCE ? (uInt)left : PACKED_AT_ONCE;
+            if (!take_packed(position, position->packed, stream->avail_in))
+                return false;
+        }
+        stream->avail_out = out < UINT32_MAX ? (uInt)out : UINT32_MAX;
+        status = inflate(stream, Z_NO_FLUSH);
+    }
+    return stream->next_out == end;
+}
+
+bool zip_stream_read(Context *context, const ZipStream *stream, void *data, size_t size)
+{
+    ZipPosition *position = stream->position;
+    if (failed(context) || !size)
+        return !failed(context);
+    bool is_sound = size <= stream->size - position->given &&
+                    (position->listing.method == STORED ? take_packed(position, data, size)
+                                                        : inflate_part(context->arena, position, data, size));
     if (!is_sound)
-        report_error(context->diagnostics, file,
-                     "the file is truncated or corrupt, or not as numpy.savez writes it; save it again");
-    return !failed(context);
+        return report_corrupt(context, position->file);
+    position->crc = crc32_z(position->crc, data, size);
+    position->given += size;
+    return position->given < stream->size || position->crc == position->listing.crc ||
+           report_corrupt(context, position->file);
 }
 
 /* Pairs of a value and its size in bytes. */

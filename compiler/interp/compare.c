@@ -95,8 +95,8 @@ const Value *first_differing_value(Context *context, Op *before, Op *after, cons
     Search search = {.context = context, .tolerance = tolerance};
     Tensor *outputs =
         NEW_ARRAY(context->arena, Tensor, function_results(before).count + function_results(after).count);
-    interpret(context, before, inputs, outputs, &(Observer){remember, &search});
-    interpret(context, after, inputs, outputs, &(Observer){compare, &search});
+    interpret(context, before, inputs, outputs, &(Observer){remember, &search, false});
+    interpret(context, after, inputs, outputs, &(Observer){compare, &search, false});
     *difference = search.difference;
     return search.first;
 }

@@ -315,6 +315,8 @@ static void run_block(Interpreter *in, const Block *block, const Tensor *argumen
     for (int i = 0; i < block->argument_count; i++) {
         slot_of(in, block->arguments[i])->tensor = arguments[i];
         check_fit(in, block->arguments[i], &arguments[i]);
+        if (in->observer && in->observer->sees_all)
+            in->observer->see(in->observer->user, block->arguments[i], &arguments[i]);
     }
     for (Step *step = plan->steps; step < plan->steps + plan->count && keep_going(context); step++) {
         for (int i = 0; i < step->op->operand_count; i++)
@@ -323,7 +325,8 @@ static void run_block(Interpreter *in, const Block *block, const Tensor *argumen
             hand_over(in, step, yielded);
         else
             run_step(in, step);
-        for (int i = 0; in->observer && in->depth == 1 && i < step->op->result_count && !failed(context); i++)
+        bool is_seen = in->observer && (in->depth == 1 || in->observer->sees_all);
+        for (int i = 0; is_seen && i < step->op->result_count && !failed(context); i++)
             in->observer->see(in->observer->user, step->op->results[i], &step->results[i]->tensor);
         for (size_t i = 0; i < step->dying.count; i++)
             release(in, step->dying.items[i]);

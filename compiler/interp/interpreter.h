@@ -7,6 +7,7 @@
 typedef struct {
     void (*see)(void *user, const Value *value, const Tensor *tensor);
     void *user;
+    bool sees_all; /* also arguments, and the values in regions, callees and decompositions */
 } Observer;
 
 /* One call of a function, with every variable at its initial value. The inputs fit the arguments' types.

@@ -28,6 +28,7 @@ struct Context {
 
     bool (*is_cancelled)(void *user);
     void *user;
+    const struct Services *services; /* NULL outside a job */
 
     Map types, op_infos, small_constants, constant_names;
     Map recipes;         /* equal recipes made in one pass are one constant */

@@ -1,5 +1,6 @@
-/* The shape rules and decompositions of nn.quantize and nn.dequantize. */
+/* What nn.quantize, nn.dequantize and nn.annotate mean. */
 #include "compiler/nn/build.h"
+#include "compiler/nn/evaluate/number.h"
 #include "compiler/nn/shape/check.h"
 
 static void infer_conversion(Context *context, Op *op, int result_like, const Type **results)
@@ -50,5 +51,99 @@ bool decompose_dequantize(Builder *b, Op *op, Value **results)
     steps = nn_sub(b, steps, nn_cast(b, op->operands[QUANTIZE_ZERO_POINT], working));
     Value *real = nn_mul(b, steps, nn_cast(b, op->operands[QUANTIZE_SCALE], working));
     results[0] = nn_cast(b, real, op->results[0]->type->element);
+    return true;
+}
+
+/* As tensor_set_float would store it. */
+static double rounded_to(Element element, double number)
+{
+    Scalar scalar;
+    Tensor one = scalar_tensor(&scalar, element);
+    tensor_set_float(&one, 0, number);
+    return tensor_get_float(&one, 0);
+}
+
+/* Whether a row has f32 and int8 elements, and one scale and zero point. Weights and calibration take this
+ * path; its results are those of the general one. */
+static bool is_common_row(const Tensor *inputs, const Walk *walk)
+{
+    return inputs[QUANTIZE_SCALE].type->element == ELEMENT_F32 &&
+           inputs[QUANTIZE_ZERO_POINT].type->element == ELEMENT_I8 && walk->row.strides[0] == 1 &&
+           walk->row.strides[1] == 1 && !walk->row.strides[2] && !walk->row.strides[3];
+}
+
+static void quantize_row(int8_t *to, const float *from, int64_t count, float scale, int zero_point)
+{
+    const float rounder = 0x1.8p23F, lowest = (float)(INT8_MIN - zero_point),
+                highest = (float)(INT8_MAX - zero_point);
+    for (int64_t i = 0; i < count; i++) {
+        float steps = from[i] / scale;
+        steps = steps < lowest ? lowest : steps;
+        steps = steps > highest ? highest : steps;
+        to[i] = (int8_t)(isnan(steps) ? 0 : (int)(steps + rounder - rounder) + zero_point);
+    }
+}
+
+void evaluate_quantize(Evaluation *evaluation)
+{
+    const Tensor *inputs = evaluation->inputs, *output = evaluation->outputs;
+    Element real = inputs->type->element, working = real == ELEMENT_F64 ? real : ELEMENT_F32;
+    Walk walk = walk_broadcast(output, inputs, 3);
+    for (bool more = walk_begin(evaluation->context, &walk); more;
+         more = walk_next(evaluation->context, &walk)) {
+        if (is_common_row(inputs, &walk)) {
+            quantize_row((int8_t *)output->data + walk.offsets[0],
+                         (const float *)inputs->data + walk.offsets[1], walk.row.size,
+                         ((const float *)inputs[QUANTIZE_SCALE].data)[walk.offsets[2]],
+                         ((const int8_t *)inputs[QUANTIZE_ZERO_POINT].data)[walk.offsets[3]]);
+            continue;
+        }
+        for (int64_t i = 0; i < walk.row.size; i++) {
+            double steps = tensor_get_float(inputs, walk_at(&walk, 1, i)) /
+                           tensor_get_float(&inputs[QUANTIZE_SCALE], walk_at(&walk, 2, i));
+            double zero_point = tensor_get_float(&inputs[QUANTIZE_ZERO_POINT], walk_at(&walk, 3, i));
+            steps = rounded_to(working, nearbyint(rounded_to(real, steps)) + rounded_to(working, zero_point));
+            tensor_set_float(output, walk_at(&walk, 0, i), steps);
+        }
+    }
+}
+
+void evaluate_dequantize(Evaluation *evaluation)
+{
+    const Tensor *inputs = evaluation->inputs, *output = evaluation->outputs;
+    Element working = output->type->element == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
+    Walk walk = walk_broadcast(output, inputs, 3);
+    for (bool more = walk_begin(evaluation->context, &walk); more;
+         more = walk_next(evaluation->context, &walk)) {
+        if (is_common_row(inputs, &walk)) {
+            float *to = (float *)output->data + walk.offsets[0];
+            const int8_t *from = (const int8_t *)inputs->data + walk.offsets[1];
+            float scale = ((const float *)inputs[QUANTIZE_SCALE].data)[walk.offsets[2]];
+            int zero_point = (int)tensor_get_integer(&inputs[QUANTIZE_ZERO_POINT], walk.offsets[3]);
+            for (int64_t i = 0; i < walk.row.size; i++)
+                to[i] = (float)canonical((float)(from[i] - zero_point) * scale);
+            continue;
+        }
+        for (int64_t i = 0; i < walk.row.size; i++) {
+            double steps =
+                rounded_to(working, tensor_get_float(inputs, walk_at(&walk, 1, i))) -
+                rounded_to(working, tensor_get_float(&inputs[QUANTIZE_ZERO_POINT], walk_at(&walk, 3, i)));
+            double real =
+                rounded_to(working, steps) * tensor_get_float(&inputs[QUANTIZE_SCALE], walk_at(&walk, 2, i));
+            tensor_set_float(output, walk_at(&walk, 0, i), canonical(rounded_to(working, real)));
+        }
+    }
+}
+
+const AttrSpec annotate_attrs[] = {
+    {.name = "min", .kind = ATTR_FLOAT},          {.name = "max", .kind = ATTR_FLOAT},
+    {.name = "type", .kind = ATTR_TYPE},          {.name = "fixed", .kind = ATTR_BOOL},
+    {.name = "dynamic_range", .kind = ATTR_BOOL}, {0},
+};
+
+bool decompose_annotate(Builder *b, Op *op, Value **results)
+{
+    (void)b;
+    results[0] = op->operands[0];
     return true;
 }

@@ -2,8 +2,26 @@
 
 #include <math.h>
 
+#include "compiler/ir/module.h"
 #include "compiler/nn/build.h"
 #include "compiler/nn/known.h"
+
+bool source_is_within(const char *source, Text name)
+{
+    return name.size && strncmp(source, name.data, name.size) == 0 && strlen(source) >= name.size &&
+           (!source[name.size] || source[name.size] == '/' || name.data[name.size - 1] == '/');
+}
+
+bool op_stays_float(const Op *op)
+{
+    const Op *module = op_module(op);
+    const Attr *names = module ? op_attr(module, KEEP_FLOAT_ATTR) : NULL;
+    for (int i = 0; names && names->kind == ATTR_ARRAY && i < names->array.count; i++)
+        if (names->array.items[i]->kind == ATTR_STRING &&
+            source_is_within(op->source, names->array.items[i]->text))
+            return true;
+    return false;
+}
 
 /* A known scale or zero point as doubles. It may vary along `axis`, which it sets if that is still -1. */
 static bool read_parameter(Context *context, Value *parameter, const Type *whole, int *axis, Tensor *numbers)
@@ -67,13 +85,13 @@ bool nn_match_dequantized(Context *context, const Value *real, Quantized *quanti
     return nn_producer(real, NN_DEQUANTIZE) && nn_match_conversion(context, real->producer, quantized);
 }
 
-static Op *sole_reader(const Value *value)
+Op *nn_sole_reader(const Value *value)
 {
     Op *reader = NULL;
     FOR_EACH_USE(use, value) {
         if (nn_is(use->user, NN_SHAPE))
             continue;
-        if (reader || use->index != 0)
+        if (reader && reader != use->user)
             return NULL;
         reader = use->user;
     }
@@ -82,8 +100,9 @@ static Op *sole_reader(const Value *value)
 
 bool nn_match_quantized(Context *context, const Value *real, Quantized *quantized)
 {
-    const Op *reader = sole_reader(real);
-    return nn_is(reader, NN_QUANTIZE) && nn_match_conversion(context, reader, quantized);
+    const Op *reader = nn_sole_reader(real);
+    return nn_is(reader, NN_QUANTIZE) && reader->operands[QUANTIZE_INPUT] == real &&
+           nn_match_conversion(context, reader, quantized);
 }
 
 bool quantized_alike(const Quantized *a, const Quantized *b)
@@ -104,9 +123,9 @@ bool nn_is_dequantized_constant(Context *context, const Value *real)
 
 bool nn_match_group(Context *context, const Op *op, QuantizedGroup *group)
 {
-    if (op->result_count != 1)
+    if (op->result_count != 1 || op_stays_float(op))
         return false;
-    Op *reader = sole_reader(op->results[0]);
+    Op *reader = nn_sole_reader(op->results[0]);
     group->activation = nn_is(reader, NN_RELU) || nn_is(reader, NN_CLAMP) ? reader : NULL;
     return nn_match_quantized(context, (group->activation ? reader : op)->results[0], &group->result);
 }
@@ -141,6 +160,27 @@ bool nn_keeps_scale(const Op *op, int operand)
     };
     unsigned set = operands[nn_code(op)];
     return set == ALL || (operand < 3 && (set >> operand & 1));
+}
+
+bool picks_from_one(Context *context, const Op *op)
+{
+    double fill = 0;
+    if (nn_is(op, NN_PAD))
+        return nn_known_uniform(context, op->operands[2], &fill) && fill == 0;
+    /* A clamp to a range without 0 may give what its operand never holds. */
+    if (nn_is(op, NN_CLAMP))
+        return op_float(op, "min") <= 0 && op_float(op, "max") >= 0;
+    return op->operand_count == 1 || !nn_keeps_scale(op, 1);
+}
+
+bool holds_lowest_int8(Context *context, const Constant *weights)
+{
+    if (weights->is_elided)
+        return false;
+    OpenConstant open = constant_open(context, weights);
+    bool holds = memchr(open.tensor.data, INT8_MIN, type_bytes(weights->type)) != NULL;
+    constant_close(context, &open);
+    return holds;
 }
 
 static Value *convert(Builder *b, NnOp code, Value *x, Element storage, const Quantization *parameters)

@@ -14,6 +14,12 @@
 #define PORT_ZERO_POINT_ATTR "smelt.zero_point"
 /* On a module: the weights that float16 holds exactly are to be stored so. */
 #define HALF_WEIGHTS_ATTR "smelt.float16_weights"
+/* On a module: the source nodes that get no integer kernel. */
+#define KEEP_FLOAT_ATTR "smelt.keep_float"
+
+/* Whether it is that node, or lies in the scope of that name: "block1/conv" is within "block1". */
+bool source_is_within(const char *source, Text name);
+bool op_stays_float(const Op *op);
 
 /* An nn.quantize or nn.dequantize between f32 and integers, whose parameters are known, positive, and vary
  * along one axis at most. Where they do not vary, the axis is -1. */
@@ -24,6 +30,8 @@ typedef struct {
 } Quantized;
 
 bool nn_match_conversion(Context *context, const Op *op, Quantized *quantized);
+/* The one op that reads a value's elements, or NULL. */
+Op *nn_sole_reader(const Value *value);
 /* The dequantize that made a value. */
 bool nn_match_dequantized(Context *context, const Value *real, Quantized *quantized);
 /* The quantize that is all that reads a value's elements. */
@@ -42,6 +50,11 @@ bool nn_match_group(Context *context, const Op *op, QuantizedGroup *group);
 /* Whether an op only picks or moves the elements of that operand, and so can do it to integers as they are.
  */
 bool nn_keeps_scale(const Op *op, int operand);
+/* Whether all that such an op, or an activation, gives comes from its first operand or is a pad of zeros. */
+bool picks_from_one(Context *context, const Op *op);
+
+/* Kernels may add two products in 16 bits, which -128 * -128 overflows. */
+bool holds_lowest_int8(Context *context, const Constant *weights);
 
 Value *nn_quantize(Builder *b, Value *x, Element storage, const Quantization *parameters);
 Value *nn_dequantize(Builder *b, Value *integers, const Quantization *parameters);

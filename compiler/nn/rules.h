@@ -34,7 +34,9 @@ Decomposition decompose_lgamma, decompose_digamma, decompose_erfinv, decompose_n
 
 /* Quantization */
 ShapeRule shape_quantize, shape_dequantize;
-Decomposition decompose_quantize, decompose_dequantize;
+Evaluator evaluate_quantize, evaluate_dequantize;
+Decomposition decompose_quantize, decompose_dequantize, decompose_annotate;
+extern const AttrSpec annotate_attrs[];
 
 /* Shapes and movement */
 ShapeRule shape_shape, shape_reshape, shape_expand_dims, shape_squeeze, shape_bitcast, shape_transpose,

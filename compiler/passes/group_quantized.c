@@ -5,6 +5,7 @@
 #include "compiler/nn/quantized.h"
 #include "compiler/passes/layers.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/quantize/quantize.h"
 
 enum { PAD_FILL = 2, UNSIGNED_OFFSET = 128 };
 
@@ -167,7 +168,7 @@ static bool pass_scale_forwards(Builder *b, Op *op)
     Context *context = b->context;
     Quantized source, given;
     QuantizedGroup group;
-    if (!keeps_any_scale(op) || !find_common_source(context, op, &source))
+    if (!keeps_any_scale(op) || op_stays_float(op) || !find_common_source(context, op, &source))
         return false;
     if (is_max_pool(op) && nn_match_group(context, op, &group) && quantized_alike(&group.result, &source))
         return false;
@@ -287,14 +288,23 @@ static void make_signed(Context *context, Op *function)
     }
 }
 
+void make_integers_signed(Context *context, Op *function)
+{
+    FOR_EACH_NESTED_OP(op, function) {
+        if (nn_is(op, NN_DEQUANTIZE) && op->operands[QUANTIZE_INPUT]->type->element == ELEMENT_U8) {
+            make_signed(context, function);
+            rewrite_until_stable(context, function, (Patterns)PATTERNS(patterns));
+            return;
+        }
+    }
+}
+
 static void run(const PassContext *pass, Op *function)
 {
     const Patterns all = PATTERNS(patterns);
     rewrite_until_stable(pass->context, function, all);
-    if (failed(pass->context) || !needs_signed_integers(pass->context, function))
-        return;
-    make_signed(pass->context, function);
-    rewrite_until_stable(pass->context, function, all);
+    if (!failed(pass->context) && needs_signed_integers(pass->context, function))
+        make_integers_signed(pass->context, function);
 }
 
 const Pass group_quantized_ops_pass = {

@@ -164,17 +164,6 @@ static bool operands_suit(const Op *op, const IntegerKernel *kernel, const Type 
     return true;
 }
 
-/* Kernels may add two products in 16 bits, which -128 * -128 overflows. */
-static bool holds_lowest(Context *context, const Constant *weights)
-{
-    if (weights->is_elided)
-        return false;
-    OpenConstant open = constant_open(context, weights);
-    bool holds = memchr(open.tensor.data, INT8_MIN, type_bytes(weights->type)) != NULL;
-    constant_close(context, &open);
-    return holds;
-}
-
 static bool weights_suit(Context *context, const IntegerKernel *kernel, const Value *weights,
                          const Type *input, const Type *result)
 {
@@ -189,7 +178,7 @@ static bool weights_suit(Context *context, const IntegerKernel *kernel, const Va
     return weights->type->element == ELEMENT_I8 &&
            (parameters->axis < 0 || parameters->axis == kernel->weight_axis) &&
            ints_all((Ints){parameters->zero_points, (int)parameters->count}, 0) &&
-           !holds_lowest(context, value_constant(weights));
+           !holds_lowest_int8(context, value_constant(weights));
 }
 
 /* Gives a layer an integer bias, if it can be an integer layer at all. */
@@ -223,7 +212,7 @@ static bool fuse_operator(Builder *b, Op *op)
         first++;
     const Value *input = first < op->operand_count ? integers_behind(op->operands[first]) : NULL;
     if (!input || !has_one_scale(input->type) || !element_in(input->type->element, kernel->elements) ||
-        !op->result_count)
+        !op->result_count || op_stays_float(op))
         return false;
     const Type **types = NEW_ARRAY(context->arena, const Type *, op->result_count);
     for (int i = 0; i < op->result_count; i++)
@@ -267,8 +256,8 @@ static bool quantize_before_relu(Builder *b, Op *op)
     const Type *type = op->results[0]->type;
     bool is_relu =
         code == TFL_RELU || code == TFL_RELU6 || code == TFL_RELU_0_TO_1 || code == TFL_RELU_N1_TO_1;
-    if (!is_relu || !type_is_float(x->type) || !value_has_one_use(x) || !has_one_scale(type) ||
-        !element_in(type->element, kernels[code].elements))
+    if (!is_relu || op_stays_float(x->producer) || !type_is_float(x->type) || !value_has_one_use(x) ||
+        !has_one_scale(type) || !element_in(type->element, kernels[code].elements))
         return false;
     Value *integers = emit(b, TFL_QUANTIZE, op_operands(x->producer), NO_ATTRS, type);
     return rewrite_replace(b, op, emit(b, code, VALUES(integers), NO_ATTRS, type));

@@ -18,12 +18,21 @@ static bool fits_float16(Context *context, const Constant *constant)
     return fits;
 }
 
+/* XNNPACK fails on a layer with int8 weights whose bias comes from a DEQUANTIZE. */
+static bool goes_with_integers(const Value *bias)
+{
+    FOR_EACH_USE(use, bias)
+        if (use->index > 1 && use->user->operands[1]->type->quantization)
+            return true;
+    return false;
+}
+
 static bool halve(Builder *b, Op *op)
 {
     Value *weights = op->results[0];
     const Constant *constant = value_constant(weights);
     if (constant->type->element != ELEMENT_F32 || type_count(constant->type) <= SMALL_CONSTANT_ELEMENTS ||
-        constant->is_elided || !fits_float16(b->context, constant))
+        constant->is_elided || goes_with_integers(weights) || !fits_float16(b->context, constant))
         return false;
     /* The nn ops are left unused: they serve to fold. */
     const Constant *halves = nn_known_constant(b->context, nn_cast(b, nn_constant(b, constant), ELEMENT_F16));
@@ -41,7 +50,8 @@ static void run(const PassContext *pass, Op *function)
 
 const Pass tfl_halve_weights_pass = {
     .name = "tfl-halve-weights",
-    .summary = "Store weights as float16, if the model came with such weights and no value changes",
+    .summary =
+        "Store weights as float16, if the model has such weights or asks for them, and no value changes",
     .anchor = ANCHOR_FUNCTION,
     .run = run,
 };

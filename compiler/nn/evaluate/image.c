@@ -1,6 +1,6 @@
 /* Convolutions and pools. Both list the input pixels under each output pixel's window. A convolution then
  * copies them into rows, a batch of output pixels at a time, and multiplies those by the filter. */
-#include "compiler/nn/evaluate/product.h"
+#include "compiler/nn/evaluate/packed.h"
 #include "compiler/nn/layout.h"
 #include "compiler/nn/window.h"
 
@@ -88,35 +88,90 @@ static void copy_patches(const Tensor *patches, const Tensor *image, const int64
     }
 }
 
-void evaluate_conv(Evaluation *evaluation)
+static void convolve_depthwise(Evaluation *evaluation, const Geometry *geometry, int64_t taps,
+                               int64_t *sources)
+{
+    const Tensor *inputs = evaluation->inputs, *output = evaluation->outputs;
+    int64_t channels = type_dim(output->type, -1), pixels = type_count(output->type) / channels, work = 0;
+    float *filter = scratch_allocate(evaluation->context->arena, type_bytes(inputs[CONV_FILTER].type), 1);
+    for (int64_t channel = 0; channel < channels; channel++)
+        for (int64_t tap = 0; tap < taps; tap++)
+            filter[tap * channels + channel] =
+                ((const float *)inputs[CONV_FILTER].data)[channel * taps + tap];
+    Depthwise layer = {inputs->data, filter, inputs[CONV_BIAS].data, taps, channels};
+    for (int64_t pixel = 0; pixel < pixels && keep_working(evaluation->context, &work, taps * channels);
+         pixel++) {
+        list_taps(geometry, output_pixel(geometry, pixel), sources);
+        depthwise_compute(&layer, sources, (float *)output->data + pixel * channels);
+    }
+    scratch_release(evaluation->context->arena, filter);
+}
+
+/* Whether the image's pixels are the patches already. */
+static bool is_pointwise(const Geometry *geometry)
+{
+    bool is = true;
+    for (const ImageAxis *along = geometry->axes; along < geometry->axes + MAX_SPATIAL_RANK; along++)
+        is = is && along->window.size == 1 && along->window.stride == 1 && !along->window.before &&
+             along->input_size == along->output_size;
+    return is;
+}
+
+static void convolve_group(Evaluation *evaluation, const Geometry *geometry, int64_t group, int64_t taps,
+                           int64_t *sources)
 {
     Context *context = evaluation->context;
     const Tensor *image = evaluation->inputs, *filter = &image[CONV_FILTER], *output = evaluation->outputs;
+    int64_t outputs = type_dim(output->type, -1), columns = outputs / op_int(evaluation->op, "groups");
+    int64_t channels = type_dim(filter->type, -1), depth = taps * channels,
+            pixels = type_count(output->type) / outputs, work = 0;
+    Tensor patches = {image->type, scratch_allocate(context->arena, (size_t)depth + 1,
+                                                    PIXELS_AT_ONCE * tensor_element_size(image))};
+    Product product = {.left = {&patches, 0, depth},
+                       .right = {filter, group * columns * depth, depth},
+                       .bias = {&image[CONV_BIAS], group * columns, 0},
+                       .columns = columns,
+                       .depth = depth};
+    float *packed = output->type->element == ELEMENT_F32 && pixels >= FEWEST_PACKED_ROWS
+                        ? pack_right(context, &product)
+                        : NULL;
+    for (int64_t first = 0; first < pixels && !failed(context); first += PIXELS_AT_ONCE) {
+        product.rows = pixels - first < PIXELS_AT_ONCE ? pixels - first : PIXELS_AT_ONCE;
+        product.result = (Rows){output, first * outputs + group * columns, outputs};
+        if (is_pointwise(geometry)) {
+            product.left = (Rows){image, first * type_dim(image->type, -1) + group * channels,
+                                  type_dim(image->type, -1)};
+        } else {
+            for (int64_t i = 0; i < product.rows && taps > 0; i++)
+                list_taps(geometry, output_pixel(geometry, first + i), sources + i * taps);
+            copy_patches(&patches, image, sources, product.rows * taps, group, channels);
+        }
+        if (packed)
+            packed_compute(context, &product, packed, &work);
+        else
+            product_compute(context, &product, &work);
+    }
+    scratch_release(context->arena, packed);
+    scratch_release(context->arena, patches.data);
+}
+
+void evaluate_conv(Evaluation *evaluation)
+{
+    Context *context = evaluation->context;
+    const Tensor *filter = &evaluation->inputs[CONV_FILTER], *output = evaluation->outputs;
     if (tensor_is_empty(output))
         return;
     Geometry geometry = geometry_of(evaluation, filter->type);
     int64_t groups = op_int(evaluation->op, "groups"), outputs = type_dim(output->type, -1);
-    int64_t channels = type_dim(filter->type, -1), depth = type_count(filter->type) / outputs;
-    int64_t taps = channels > 0 ? depth / channels : 0, pixels = type_count(output->type) / outputs, work = 0;
+    int64_t channels = type_dim(filter->type, -1),
+            taps = channels > 0 ? type_count(filter->type) / outputs / channels : 0;
     int64_t *sources = scratch_allocate(context->arena, (size_t)taps + 1, PIXELS_AT_ONCE * sizeof *sources);
-    Tensor patches = {image->type, scratch_allocate(context->arena, (size_t)depth + 1,
-                                                    PIXELS_AT_ONCE * tensor_element_size(image))};
-    Product product = {.left = {&patches, 0, depth}, .columns = outputs / groups, .depth = depth};
-
-    for (int64_t first = 0; first < pixels && !failed(context); first += PIXELS_AT_ONCE) {
-        product.rows = pixels - first < PIXELS_AT_ONCE ? pixels - first : PIXELS_AT_ONCE;
-        for (int64_t i = 0; i < product.rows && taps > 0; i++)
-            list_taps(&geometry, output_pixel(&geometry, first + i), sources + i * taps);
-        for (int64_t group = 0; group < groups; group++) {
-            copy_patches(&patches, image, sources, product.rows * taps, group, channels);
-            product.result = (Rows){output, first * outputs + group * product.columns, outputs};
-            product.right = (Rows){filter, group * product.columns * depth, depth};
-            product.bias = (Rows){&evaluation->inputs[CONV_BIAS], group * product.columns, 0};
-            if (!product_compute(context, &product, &work))
-                break;
-        }
-    }
-    scratch_release(context->arena, patches.data);
+    if (output->type->element == ELEMENT_F32 && groups == outputs && channels == 1 &&
+        outputs >= FEWEST_DEPTHWISE_CHANNELS)
+        convolve_depthwise(evaluation, &geometry, taps, sources);
+    else
+        for (int64_t group = 0; group < groups && keep_going(context); group++)
+            convolve_group(evaluation, &geometry, group, taps, sources);
     scratch_release(context->arena, sources);
 }
 

@@ -1,4 +1,4 @@
-#include "compiler/nn/evaluate/product.h"
+#include "compiler/nn/evaluate/packed.h"
 
 /* A copy, in scratch memory, whose matrices are transposed. It keeps x's type, for its batch and element. */
 static Tensor transpose_matrices(Context *context, const Tensor *x)
@@ -75,5 +75,11 @@ void evaluate_dense(Evaluation *evaluation)
                        .rows = type_count(output->type) / columns,
                        .columns = columns,
                        .depth = depth};
-    product_compute(evaluation->context, &product, &work);
+    if (output->type->element != ELEMENT_F32 || product.rows < FEWEST_PACKED_ROWS) {
+        product_compute(evaluation->context, &product, &work);
+        return;
+    }
+    float *packed = pack_right(evaluation->context, &product);
+    packed_compute(evaluation->context, &product, packed, &work);
+    scratch_release(evaluation->context->arena, packed);
 }

@@ -100,6 +100,19 @@ static const FloatFunction float_functions[NN_OP_COUNT] = {
 };
 /* clang-format on */
 
+/* Most activations are these. The blocks are for the C compiler to make vectors of. */
+static void clamp_floats(float *restrict to, const float *restrict from, int64_t blocks, float lowest,
+                         float highest)
+{
+    for (int64_t block = 0; block < blocks; block++, to += LANES, from += LANES) {
+        for (int i = 0; i < LANES; i++) {
+            float x = from[i] < lowest ? lowest : from[i];
+            x = x > highest ? highest : x;
+            to[i] = isnan(from[i]) ? NAN : x;
+        }
+    }
+}
+
 static void map_floats(Evaluation *evaluation)
 {
     const Op *op = evaluation->op;
@@ -107,7 +120,11 @@ static void map_floats(Evaluation *evaluation)
     FloatFunction function = op_bool(op, "approximate") ? approximate_gelu : float_functions[code];
     double lowest = op_float(op, "min"), highest = op_float(op, "max"), alpha = op_float(op, "alpha");
     int64_t count = type_count(evaluation->outputs->type), work = 0;
-    for (int64_t i = 0; i < count && keep_working(evaluation->context, &work, 1); i++) {
+    bool clamps = evaluation->outputs->type->element == ELEMENT_F32 && (code == NN_RELU || code == NN_CLAMP);
+    int64_t blocks = clamps ? count / LANES : 0;
+    clamp_floats(evaluation->outputs->data, evaluation->inputs->data, blocks,
+                 code == NN_RELU ? 0 : (float)lowest, code == NN_RELU ? INFINITY : (float)highest);
+    for (int64_t i = blocks * LANES; i < count && keep_working(evaluation->context, &work, 1); i++) {
         double x = number_get(evaluation->inputs, i).real;
         double y = function           ? function(x)
                    : code == NN_CLAMP ? clamp(x, lowest, highest)

@@ -271,17 +271,28 @@ static bool lower_group(Builder *b, Op *op)
     return x && replace_result(b, result, activate(b, x, match.group.activation, result));
 }
 
-/* TOSA's cast rounds to the nearest and saturates. A constant is left to be folded. */
-static bool lower_quantize(Builder *b, Op *op)
+/* A constant is left to be folded. */
+static bool match_quantize(Context *context, const Op *op, Quantized *result)
+{
+    return op_has_tosa_shapes(op) && !nn_known_constant(context, op->operands[QUANTIZE_INPUT]) &&
+           nn_match_conversion(context, op, result) && is_8_bits(result) && result->parameters.count == 1;
+}
+
+static bool requantize(Builder *b, Op *op)
+{
+    Quantized input, result;
+    return match_quantize(b->context, op, &result) &&
+           match_operand(b->context, op->operands[QUANTIZE_INPUT], &input) &&
+           replace_result(b, &result, rescale_to(b, signed_integers(b, &input), scale_of(&input), &result));
+}
+
+/* TOSA's cast rounds to the nearest and saturates. */
+static bool quantize_by_cast(Builder *b, Op *op)
 {
     Value *x = op->operands[QUANTIZE_INPUT];
-    Quantized input, result;
-    if (!op_has_tosa_shapes(op) || nn_known_constant(b->context, x) ||
-        !nn_match_conversion(b->context, op, &result) || !is_8_bits(&result) || result.parameters.count != 1)
+    Quantized result;
+    if (!match_quantize(b->context, op, &result))
         return false;
-    if (match_operand(b->context, x, &input))
-        return replace_result(b, &result,
-                              rescale_to(b, signed_integers(b, &input), scale_of(&input), &result));
     Value *steps =
         nn_add_number(b, nn_mul_number(b, x, 1 / scale_of(&result)), (double)zero_point_of(&result));
     return replace_result(b, &result,
@@ -290,7 +301,7 @@ static bool lower_quantize(Builder *b, Op *op)
 
 static const Pattern patterns[] = {
     {.name = "lower-group", .apply = lower_group},
-    {.name = "lower-quantize", .root = &nn_ops[NN_QUANTIZE], .apply = lower_quantize},
+    {.name = "requantize", .root = &nn_ops[NN_QUANTIZE], .apply = requantize},
 };
 
 const Pass tosa_lower_quantized_pass = {
@@ -299,4 +310,16 @@ const Pass tosa_lower_quantized_pass = {
     .anchor = ANCHOR_FUNCTION,
     .changes_values = true,
     .patterns = PATTERNS(patterns),
+};
+
+static const Pattern quantize_patterns[] = {
+    {.name = "quantize-by-cast", .root = &nn_ops[NN_QUANTIZE], .apply = quantize_by_cast},
+};
+
+const Pass tosa_lower_quantize_ops_pass = {
+    .name = "tosa-lower-quantize-ops",
+    .summary = "Round floats to 8-bit integers with TOSA's cast",
+    .anchor = ANCHOR_FUNCTION,
+    .changes_values = true,
+    .patterns = PATTERNS(quantize_patterns),
 };

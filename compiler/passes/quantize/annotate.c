@@ -1,0 +1,338 @@
+/* annotate-quantization: decides which ops compute in int8, and gives a type to each value that they read or
+ * make, by its own range alone. */
+#include <math.h>
+
+#include "compiler/passes/layers.h"
+#include "compiler/passes/quantize/annotation.h"
+#include "compiler/passes/quantize/quantize.h"
+
+/* Beyond these, a number stands for infinity, as in a mask, and 256 steps would keep nothing else. */
+#define GREATEST_MAGNITUDE 1e9
+#define MASKED_LOGIT (-5e3)
+
+enum { KEEP_FLOAT, INTEGER_PORTS };
+
+typedef struct {
+    Range range;
+    bool has_range;
+    const Quantization *fixed; /* the parameters that the model gives it */
+    bool is_data;              /* it depends on more than constants and sizes */
+    bool is_exact;             /* it becomes an index or the like, which rounding would change */
+    bool is_integer;           /* an integer op made it */
+    Value *annotated;
+} Facts;
+
+typedef struct {
+    Context *context;
+    Map facts, weight_types;
+    VECTOR(Op *) ops;
+} Annotator;
+
+static Facts *facts_of(Annotator *a, const Value *value)
+{
+    void **slot = map_slot_pointer(a->context->arena, &a->facts, value);
+    return *slot = *slot ? *slot : NEW(a->context->arena, Facts);
+}
+
+static bool is_f32(const Value *value)
+{
+    return value->type->element == ELEMENT_F32;
+}
+
+static void set_range(Facts *facts, Range range)
+{
+    facts->range = range;
+    facts->has_range = range.lowest > -GREATEST_MAGNITUDE && range.highest < GREATEST_MAGNITUDE &&
+                       range.lowest <= range.highest;
+}
+
+static void take_ranges(Annotator *a, Op *function)
+{
+    FOR_EACH_NESTED_OP(op, function) {
+        if (!nn_is(op, NN_ANNOTATE)) {
+            PUSH(a->context->arena, a->ops, op);
+            continue;
+        }
+        if (op_attr(op, "min") && op_attr(op, "max"))
+            set_range(facts_of(a, op->operands[0]), (Range){op_float(op, "min"), op_float(op, "max")});
+        value_replace_uses(a->context, op->results[0], op->operands[0]);
+        op_erase(a->context, op);
+    }
+}
+
+static void fix_parameters(Annotator *a, const Value *real, const Quantized *given)
+{
+    const Quantization *own = &given->parameters;
+    Facts *facts = facts_of(a, real);
+    facts->has_range = false;
+    if (given->integers->type->element != ELEMENT_I8 || own->axis >= 0)
+        return;
+    facts->fixed = arena_copy(a->context->arena, own, sizeof *own);
+    set_range(facts, (Range){(double)(INT8_MIN - own->zero_points[0]) * own->scales[0],
+                             (double)(INT8_MAX - own->zero_points[0]) * own->scales[0]});
+}
+
+static void learn_forwards(Annotator *a, const Op *op)
+{
+    bool is_data = op->region_count || nn_is(op, NN_LOAD);
+    for (int i = 0; i < op->operand_count && !nn_is(op, NN_SHAPE); i++)
+        is_data |= !op->operands[i]->producer || facts_of(a, op->operands[i])->is_data;
+    for (int i = 0; i < op->result_count; i++)
+        facts_of(a, op->results[i])->is_data = is_data;
+    Quantized given;
+    if (nn_is(op, NN_CONSTANT) && is_f32(op->results[0]) && type_count(op->results[0]->type) > 0 &&
+        !all_users(op->results[0], is_layer)) {
+        Extremes extremes = extremes_of(a->context, op->results[0]);
+        set_range(facts_of(a, op->results[0]), (Range){extremes.lowest, extremes.highest});
+    } else if (nn_is(op, NN_DEQUANTIZE) && nn_match_conversion(a->context, op, &given)) {
+        fix_parameters(a, op->results[0], &given);
+        facts_of(a, op->results[0])->is_integer = true;
+    } else if (nn_is(op, NN_QUANTIZE) && !nn_producer(op->operands[0], NN_DEQUANTIZE) &&
+               nn_match_quantized(a->context, op->operands[0], &given)) {
+        fix_parameters(a, op->operands[0], &given);
+    } else if (nn_is(op, NN_SOFTMAX) || nn_is(op, NN_LOG_SOFTMAX)) {
+        Facts *logits = facts_of(a, op->operands[0]);
+        logits->has_range &= logits->fixed || logits->range.lowest > MASKED_LOGIT ||
+                             logits->range.lowest > -8 * fabs(logits->range.highest);
+    }
+}
+
+static bool needs_exact_operands(Annotator *a, const Op *op)
+{
+    static const bool tells_neighbours_apart[NN_OP_COUNT + 1] = {
+        [NN_FLOOR] = true,     [NN_CEIL] = true,      [NN_ROUND] = true,     [NN_EQUAL] = true,
+        [NN_NOT_EQUAL] = true, [NN_FLOOR_DIV] = true, [NN_FLOOR_MOD] = true, [NN_REM] = true,
+        [NN_RANGE] = true,     [NN_BITCAST] = true,
+    };
+    if (tells_neighbours_apart[nn_code(op)] || (nn_is(op, NN_CAST) && !type_is_float(op->results[0]->type)))
+        return true;
+    bool passes_on = scale_rule(op) == PICKS || (is_elementwise(op) && scale_rule(op) != FIXED_RANGE);
+    for (int i = 0; passes_on && i < op->result_count; i++)
+        if (facts_of(a, op->results[i])->is_exact)
+            return true;
+    return false;
+}
+
+static void learn_backwards(Annotator *a, const Op *op)
+{
+    bool is_exact = needs_exact_operands(a, op);
+    for (int i = 0; i < op->operand_count; i++) {
+        Facts *operand = facts_of(a, op->operands[i]);
+        operand->is_exact |= is_exact && is_f32(op->operands[i]) && !operand->fixed;
+        /* Where the model has parameters after an activation, they serve before it too. */
+        const Facts *result =
+            scale_rule(op) == PICKS && op->result_count == 1 ? facts_of(a, op->results[0]) : NULL;
+        if (result && result->has_range && !operand->has_range && is_f32(op->operands[i]) &&
+            !nn_is(op, NN_GATHER) && !nn_is(op, NN_GATHER_ND) && nn_sole_reader(op->operands[i]) == op)
+            set_range(operand, result->range);
+    }
+}
+
+static bool is_table(const Op *op, int operand)
+{
+    return (nn_is(op, NN_GATHER) || nn_is(op, NN_GATHER_ND)) && operand == 0 &&
+           value_constant(op->operands[0]);
+}
+
+/* Whether the operand is to be annotated. A constant that is merely picked is rounded like the result. */
+static bool needs_type(const Op *op, int operand)
+{
+    ScaleRule rule = scale_rule(op);
+    if (!is_f32(op->operands[operand]) || ((rule == LAYER || rule == BLENDS) && operand > 0))
+        return false;
+    return rule != PICKS || !value_constant(op->operands[operand]) || is_table(op, operand);
+}
+
+/* The constant that a layer's float weights are, or that its quantized ones stand for if no kernel takes them
+ * as they are. */
+static const Constant *weights_to_quantize(Context *context, const Value *weights)
+{
+    Quantized given;
+    if (!nn_match_dequantized(context, weights, &given))
+        return value_constant(weights);
+    Ints zero_points = {given.parameters.zero_points, (int)given.parameters.count};
+    const Constant *inputs[3];
+    for (int i = 0; i < 3; i++)
+        inputs[i] = nn_known_constant(context, given.op->operands[i]);
+    if (!inputs[0] || !type_is_static(weights->type) ||
+        (ints_all(zero_points, 0) && given.parameters.axis <= 0 && !holds_lowest_int8(context, inputs[0])))
+        return NULL;
+    return constant_recipe(context, given.op, inputs, &weights->type, 0);
+}
+
+static const Type *type_of_weights(Annotator *a, const Constant *weights)
+{
+    void **slot = map_slot_pointer(a->context->arena, &a->weight_types, weights);
+    if (!*slot && type_count(weights->type) > 0)
+        *slot = (void *)type_for_weights(a->context, weights, true);
+    return *slot;
+}
+
+static bool has_integer_weights(Annotator *a, const Op *layer)
+{
+    const Constant *weights = weights_to_quantize(a->context, layer->operands[CONV_FILTER]);
+    return is_constant(a->context, layer->operands[CONV_BIAS]) &&
+           (weights ? type_of_weights(a, weights) != NULL
+                    : nn_is_dequantized_constant(a->context, layer->operands[CONV_FILTER]));
+}
+
+static bool can_be_integer(Annotator *a, const Op *op)
+{
+    ScaleRule rule = scale_rule(op);
+    if (rule == NO_KERNEL || op_stays_float(op) || needs_exact_operands(a, op))
+        return false;
+    const Facts *first = NULL;
+    bool is_worthwhile = false;
+    for (int i = 0; i < op->operand_count; i++) {
+        const Value *operand = op->operands[i];
+        const Facts *facts = facts_of(a, operand);
+        if (!needs_type(op, i))
+            continue;
+        if (!facts->has_range)
+            return false;
+        first = first ? first : facts;
+        /* Merely moving floats is no reason to round them. */
+        is_worthwhile |= !operand->producer || is_table(op, i) ||
+                         (rule == PICKS ? facts->is_integer : facts->is_data || rule == LAYER);
+    }
+    for (int i = 0; is_worthwhile && i < op->result_count; i++) {
+        Facts *result = facts_of(a, op->results[i]);
+        if (!is_f32(op->results[i]) || result->fixed)
+            continue;
+        if (rule == FIXED_RANGE && !result->has_range)
+            set_range(result, fixed_range(op));
+        else if (!result->has_range && (rule == BLENDS || (rule == PICKS && picks_from_one(a->context, op))))
+            set_range(result, first->range);
+        if (!result->has_range || result->is_exact)
+            return false;
+    }
+    return is_worthwhile && (rule != LAYER || has_integer_weights(a, op));
+}
+
+static Value *annotated(Annotator *a, Value *value)
+{
+    Context *context = a->context;
+    Facts *facts = facts_of(a, value);
+    if (facts->annotated)
+        return facts->annotated;
+    const Type *type =
+        facts->fixed ? type_with_steps(context, value, facts->fixed->scales[0], facts->fixed->zero_points[0])
+                     : type_for_range(context, value, facts->range);
+    facts->annotated = annotate_value(
+        context, value,
+        ATTRS({"type", attr_type(context, type)}, {"fixed", facts->fixed ? attr_bool(context, true) : NULL}));
+    return facts->annotated;
+}
+
+static void annotate_weights(Annotator *a, Op *op, int operand, const Constant *weights, const Type *type)
+{
+    Builder b = builder_before(a->context, op);
+    Value *given = op->operands[operand];
+    b.source = value_source(given);
+    if (!value_constant(given))
+        report_remark(a->context->diagnostics, op->source,
+                      "no int8 kernel takes these weights' own parameters, so they are quantized again");
+    Value *constant = value_constant(given) ? given : nn_constant(&b, weights);
+    op_set_operand(a->context, op, operand,
+                   nn_op(&b, NN_ANNOTATE, VALUES(constant), ATTRS({"type", attr_type(a->context, type)})));
+}
+
+static void annotate_op(Annotator *a, Op *op)
+{
+    const Constant *weights =
+        is_layer(op) ? weights_to_quantize(a->context, op->operands[CONV_FILTER]) : NULL;
+    for (int i = 0; i < op->operand_count; i++) {
+        const Constant *matrix = nn_is(op, NN_MATMUL) ? value_constant(op->operands[i]) : NULL;
+        if (weights && i == CONV_FILTER)
+            annotate_weights(a, op, i, weights, type_of_weights(a, weights));
+        else if (matrix)
+            annotate_weights(a, op, i, matrix, type_for_weights(a->context, matrix, false));
+        else if (needs_type(op, i))
+            op_set_operand(a->context, op, i, annotated(a, op->operands[i]));
+    }
+    for (int i = 0; i < op->result_count; i++)
+        if (is_f32(op->results[i]))
+            redirect_uses(a->context, annotated(a, op->results[i]));
+}
+
+static void annotate_ports(Annotator *a, Op *function, Side side)
+{
+    Context *context = a->context;
+    Values ports = side == INPUTS ? block_arguments(op_body(function)) : function_results(function);
+    for (int i = 0; i < ports.count && !failed(context); i++) {
+        Value *port = ports.items[i];
+        if (!is_f32(port) || annotation_of(port))
+            continue;
+        if (port->uses && !facts_of(a, port)->has_range)
+            report_error(context->diagnostics, "--io-type",
+                         "the %s '%s' has no finite range to take a scale from; give --calibration, or leave "
+                         "the edges float",
+                         side == INPUTS ? "input" : "output", function_port_name(context, function, side, i));
+        else if (side == INPUTS)
+            redirect_uses(context, annotated(a, port));
+        else
+            op_set_operand(context, op_body(function)->last, i, annotated(a, port));
+    }
+}
+
+static void warn_of_silent_inputs(Annotator *a, const Op *function)
+{
+    for (int i = 0; i < op_body(function)->argument_count; i++) {
+        const Facts *facts = facts_of(a, op_body(function)->arguments[i]);
+        if (facts->annotated && facts->has_range && facts->range.lowest == 0 && facts->range.highest == 0)
+            report_warning(
+                a->context->diagnostics, "--calibration",
+                "the input '%s' is 0 in every sample, so the model will take any value of it for 0",
+                function_port_name(a->context, function, INPUTS, i));
+    }
+}
+
+static void annotate_function(Context *context, Op *function, bool has_integer_ports)
+{
+    Annotator a = {.context = context};
+    take_ranges(&a, function);
+    for (size_t i = 0; i < a.ops.count; i++)
+        learn_forwards(&a, a.ops.items[i]);
+    for (size_t i = a.ops.count; i-- > 0;)
+        learn_backwards(&a, a.ops.items[i]);
+    VECTOR(Op *) chosen = {0};
+    for (size_t i = 0; i < a.ops.count && keep_going(context); i++) {
+        Op *op = a.ops.items[i];
+        if (!can_be_integer(&a, op))
+            continue;
+        PUSH(context->arena, chosen, op);
+        for (int k = 0; k < op->result_count; k++)
+            facts_of(&a, op->results[k])->is_integer = true;
+    }
+    /* Users come first, so that each op still has the operands that the facts are about. */
+    for (size_t i = chosen.count; i-- > 0 && !failed(context);)
+        annotate_op(&a, chosen.items[i]);
+    if (has_integer_ports && symbol_is_public(function)) {
+        annotate_ports(&a, function, INPUTS);
+        annotate_ports(&a, function, OUTPUTS);
+    }
+    warn_of_silent_inputs(&a, function);
+}
+
+static void run(const PassContext *pass, Op *module)
+{
+    if (!mark_kept_float(pass->context, module, pass->texts[KEEP_FLOAT]))
+        return;
+    FOR_EACH_FUNCTION(function, module)
+        annotate_function(pass->context, function, pass->options[INTEGER_PORTS]);
+}
+
+const Pass annotate_quantization_pass = {
+    .name = "annotate-quantization",
+    .summary = "Choose the ops that compute in int8, and a type for each value around them",
+    .anchor = ANCHOR_MODULE,
+    .options =
+        (const PassOption[]){[KEEP_FLOAT] = {.name = "keep-float",
+                                             .summary = "the nodes to leave out, one a line",
+                                             .is_text = true},
+                             [INTEGER_PORTS] = {.name = "ports",
+                                                .summary = "1 gives every float input and output a type too",
+                                                .highest = 1},
+                             {0}},
+    .run = run,
+};

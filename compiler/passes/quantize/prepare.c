@@ -1,0 +1,56 @@
+/* prepare-quantization: says the same with ops that have integer kernels. */
+#include <math.h>
+
+#include "compiler/nn/quantized.h"
+#include "compiler/passes/match.h"
+#include "compiler/passes/quantize/quantize.h"
+
+static bool is_f32(const Op *op)
+{
+    return op->results[0]->type->element == ELEMENT_F32;
+}
+
+static bool multiply_by_reciprocal(Builder *b, Op *op)
+{
+    Value *divisor = op->operands[1];
+    if (!is_f32(op) || is_constant(b->context, op->operands[0]))
+        return false;
+    if (nn_producer(divisor, NN_SQRT))
+        return rewrite_replace(
+            b, op, nn_mul(b, op->operands[0], nn_unary(b, NN_RSQRT, divisor->producer->operands[0])));
+    if (!is_constant(b->context, divisor) ||
+        extremes_of(b->context, divisor).least_magnitude < 1 / MAX_MOVED_FACTOR)
+        return false;
+    return rewrite_replace(b, op, nn_mul(b, op->operands[0], nn_number_binary(b, NN_DIV, 1, divisor)));
+}
+
+static bool negate_by_mul(Builder *b, Op *op)
+{
+    return is_f32(op) && rewrite_replace(b, op, nn_mul_number(b, op->operands[0], -1));
+}
+
+static bool decompose(Builder *b, Op *op)
+{
+    return is_f32(op) && rewrite_decompose(b, op);
+}
+
+static const Pattern patterns[] = {
+    {"multiply-by-reciprocal", ROOT(NN_DIV), multiply_by_reciprocal},
+    {"negate-by-mul", ROOT(NN_NEG), negate_by_mul},
+    {"square-by-mul", ROOT(NN_SQUARE), decompose},
+    {"spell-out-batch-norm", ROOT(NN_BATCH_NORM), decompose},
+};
+
+static void run(const PassContext *pass, Op *function)
+{
+    rewrite_until_stable(pass->context, function, (Patterns)PATTERNS(patterns));
+    if (!failed(pass->context))
+        make_integers_signed(pass->context, function);
+}
+
+const Pass prepare_quantization_pass = {
+    .name = "prepare-quantization",
+    .summary = "Rewrite ops that have no integer kernel into those that have, and uint8 into int8",
+    .anchor = ANCHOR_FUNCTION,
+    .run = run,
+};
