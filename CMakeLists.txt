@@ -31,6 +31,7 @@ add_subdirectory(cache)
 add_subdirectory(compiler)
 add_subdirectory(server)
 add_subdirectory(client)
+add_subdirectory(deploy/shell)
 
 include(cmake/Install.cmake)
 include(cmake/Packages.cmake)

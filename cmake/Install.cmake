@@ -5,9 +5,13 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/smelt)
 install(TARGETS smelt smeltd)
 install(TARGETS smelt_shared EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/client/lib/smelt.h TYPE INCLUDE)
-install(EXPORT smelt NAMESPACE smelt:: FILE smelt-config.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(smelt-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/smelt-config-version.cmake DESTINATION ${package_folder})
+install(EXPORT smelt NAMESPACE smelt:: FILE smelt-targets.cmake DESTINATION ${package_folder})
+configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/smelt-config.cmake.in smelt-config.cmake
+                              INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_BINDIR)
+# A build for any processor can compile its models with this copy.
+write_basic_package_version_file(smelt-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/smelt-config.cmake ${PROJECT_BINARY_DIR}/smelt-config-version.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/SmeltAddModel.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${CMAKE_CURRENT_LIST_DIR}/smelt.pc.in smelt.pc @ONLY)

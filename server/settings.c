@@ -123,6 +123,12 @@ static const Flag flags[] = {
     {0},
 };
 
+SettingHelp settings_help(size_t index)
+{
+    return (SettingHelp){flags[index].name, flags[index].value_name, flags[index].variable,
+                         flags[index].help};
+}
+
 void settings_print_help(void)
 {
     puts("usage: smeltd [--listen URL] [options]\n\n"

@@ -20,3 +20,9 @@ typedef struct {
 Status settings_parse(int argc, char **argv, Settings *settings, Error *error);
 void settings_print_help(void);
 ListenScope settings_listen_scope(const Settings *settings);
+
+typedef struct {
+    const char *name, *value_name, *variable, *help;
+} SettingHelp;
+/* For completions and the manual page. The name is NULL just past the last flag. */
+SettingHelp settings_help(size_t index);

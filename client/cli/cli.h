@@ -127,9 +127,6 @@ typedef struct {
 } Nearest;
 void nearest_offer(Nearest *nearest, const char *name);
 
-/* main.c */
-int exit_status(SmeltStatus status);
-
 /* batch.c */
 SmeltStatus compile_many(Invocation *invocation);
 

@@ -3,7 +3,7 @@
 #include "client/cli/messages.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +16,17 @@ static void print_path(FILE *file, const char *path)
     }
 }
 
+/* Absolute, since a build tool may read the rule from another folder than the command ran in. */
+static void print_input(FILE *file, const char *path)
+{
+    char folder[PATH_MAX];
+    if (*path != '/' && getcwd(folder, sizeof folder)) {
+        print_path(file, folder);
+        putc('/', file);
+    }
+    print_path(file, path);
+}
+
 /* Each input also gets an empty rule, so that Make carries on when one is no longer there. */
 static void print_rules(FILE *file, const Invocation *invocation)
 {
@@ -24,11 +35,11 @@ static void print_rules(FILE *file, const Invocation *invocation)
     putc(':', file);
     for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++) {
         fputs(" \\\n  ", file);
-        print_path(file, path);
+        print_input(file, path);
     }
     putc('\n', file);
     for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++) {
-        print_path(file, path);
+        print_input(file, path);
         fputs(":\n", file);
     }
 }

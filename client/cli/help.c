@@ -27,6 +27,13 @@ static int print_synopsis(FILE *stream, const Command *command)
     return width;
 }
 
+/* Goes to the column, on a new line if it has been passed. */
+static void pad(FILE *stream, int width, int column, int margin)
+{
+    fprintf(stream, "%s%*s", width < column ? "" : "\n", width < column ? column - width : column + margin,
+            "");
+}
+
 void help_print_overview(FILE *stream)
 {
     fputs("smelt compiles machine-learning models and keeps the IR after every pass.\n\n"
@@ -35,7 +42,8 @@ void help_print_overview(FILE *stream)
     for (size_t i = 0; i < command_count; i++) {
         fputs("  ", stream);
         int width = print_synopsis(stream, &commands[i]);
-        fprintf(stream, "%*s%s\n", COMMAND_WIDTH - width, "", commands[i].summary);
+        pad(stream, width, COMMAND_WIDTH, 2);
+        fprintf(stream, "%s\n", commands[i].summary);
     }
     fputs("\nJOB is a job's key or a unique prefix of it. 'smelt COMMAND --help' lists a command's flags,\n"
           "and 'smelt --version' prints the version.\n\n"
@@ -57,8 +65,8 @@ void help_print_command(const Command *command)
             continue;
         putchar(' ');
         int width = print_flag(stdout, flag);
-        printf("%*s%s%s", FLAG_WIDTH - width, "", flag->summary,
-               flag->traits & REPEATABLE ? " (repeatable)" : "");
+        pad(stdout, width, FLAG_WIDTH, 1);
+        printf("%s%s", flag->summary, flag->traits & REPEATABLE ? " (repeatable)" : "");
         if (flag->alias)
             printf(" (also -%s)", flag->alias);
         putchar('\n');

@@ -8,21 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-int exit_status(SmeltStatus status)
-{
-    switch (status) {
-    case SMELT_OK:
-        return 0;
-    case SMELT_REJECTED:
-        return 1;
-    case SMELT_USAGE:
-    case SMELT_NOT_FOUND:
-        return 2;
-    default:
-        return 3;
-    }
-}
-
 static SmeltStatus run(Invocation *invocation, int count, char **words)
 {
     if (!invocation->job)

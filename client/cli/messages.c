@@ -113,3 +113,18 @@ SmeltStatus print_json_text(const Invocation *invocation, const char *key, const
         return fail(invocation, SMELT_UNAVAILABLE, "cannot print the %s as JSON", key);
     return SMELT_OK;
 }
+
+int exit_status(SmeltStatus status)
+{
+    switch (status) {
+    case SMELT_OK:
+        return 0;
+    case SMELT_REJECTED:
+        return 1;
+    case SMELT_USAGE:
+    case SMELT_NOT_FOUND:
+        return 2;
+    default:
+        return 3;
+    }
+}

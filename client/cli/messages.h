@@ -17,6 +17,8 @@ json_t *failure_as_json(const Invocation *invocation, SmeltStatus status, const 
 /* An argument need not be UTF-8, but JSON must. */
 json_t *json_from_argument(const char *argument);
 
+int exit_status(SmeltStatus status);
+
 void print_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void print_diagnostics(const SmeltValue *report);
 SmeltStatus print_json(const Invocation *invocation, const SmeltValue *report);

@@ -128,6 +128,7 @@ def test_a_depfile_names_every_file_read(shared_smelt, tmp_path):
     shutil.copytree(DENSE.model, "my $model")
     shared_smelt("compile", "my $model", "-o", "a#.tflite", "--depfile", "a.d")
     names = ["saved_model.pb", "variables/variables.data-00000-of-00001", "variables/variables.index"]
-    paths = [f"my\\ $$model/{name}" for name in names]
+    folder = str(tmp_path.resolve()).replace(" ", "\\ ")
+    paths = [f"{folder}/my\\ $$model/{name}" for name in names]
     rules = [" \\\n  ".join(["a\\#.tflite:", *paths]), *(f"{path}:" for path in paths)]
     assert (tmp_path / "a.d").read_text() == "\n".join(rules) + "\n"
