@@ -22,6 +22,9 @@ add_library(smelt_kernels OBJECT EXCLUDE_FROM_ALL ${kernels})
 target_include_directories(smelt_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(smelt_kernels PRIVATE -Wno-unused-function)
 
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+list(REMOVE_ITEM sources ${api_sources})
+
 add_library(smelt_compiler STATIC ${sources} build_id.c kernel_text.c)
 # It also goes into libsmelt-ir, which is to export the API alone.
 set_target_properties(smelt_compiler PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -29,3 +32,21 @@ target_include_directories(smelt_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 # A contracted multiply-add would make folded constants differ between machines.
 target_compile_options(smelt_compiler PRIVATE -ffp-contract=off)
 target_link_libraries(smelt_compiler PUBLIC m smelt::jansson smelt::zlib)
+
+# Only plugins call the API, so it is linked as objects: from an archive the linker would leave it out.
+add_library(smelt_api OBJECT ${api_sources})
+set_target_properties(smelt_api PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(smelt_api PRIVATE ${PROJECT_SOURCE_DIR})
+target_sources(smelt_compiler INTERFACE $<TARGET_OBJECTS:smelt_api>)
+target_link_options(smelt_compiler INTERFACE "LINKER:--export-dynamic-symbol=smelt_ir_*")
+
+add_library(smelt_ir SHARED $<TARGET_OBJECTS:smelt_api>)
+target_link_libraries(smelt_ir PRIVATE smelt_compiler)
+set_target_properties(smelt_ir PROPERTIES OUTPUT_NAME smelt-ir EXPORT_NAME ir VERSION ${PROJECT_VERSION} SOVERSION 0)
+install(TARGETS smelt_ir EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES api/smelt_ir.h TYPE INCLUDE)
+
+if(SMELT_TESTS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/plugin ${PROJECT_BINARY_DIR}/examples/plugin)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/plugins ${PROJECT_BINARY_DIR}/tests/plugins)
+endif()

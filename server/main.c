@@ -67,6 +67,8 @@ int main(int argc, char **argv)
     Error error = {0};
     int starter = -1;
     Status status = settings_parse(argc, argv, &settings, &error);
+    if (!status)
+        status = plugins_load(settings.plugins, settings.plugin_count, &error);
     if (!status && settings.help)
         settings_print_help();
     else if (!status && settings.version)

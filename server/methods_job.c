@@ -244,6 +244,11 @@ static Status plan_dump(Call *call)
     spec->request.no_snapshots = true;
     if (translate_plan(&spec->request, &spec->key, &call->error))
         return call->error.status;
+    if (strcmp(spec->key.job.text, lookup->source.key.text) != 0)
+        return error_set(&call->error, STATUS_NOT_FOUND,
+                         "job %.12s was made with other plugins, and cannot be replayed for its constants; "
+                         "compile the model again",
+                         lookup->source.key.text);
     key_derive_dump(&spec->key, spec->dump_index);
     return STATUS_OK;
 }

@@ -42,6 +42,14 @@ static const char *parse_address(const char *text, void *value)
     return port && isdigit((unsigned char)port[1]) && !strchr(text, '/') ? NULL : "HOST:PORT";
 }
 
+static const char *parse_plugin(const char *text, void *value)
+{
+    Settings *settings = value;
+    if (settings->plugin_count == MAX_PLUGINS)
+        return "32 files at most";
+    return parse_text(text, &settings->plugins[settings->plugin_count++]);
+}
+
 static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
 {
     char *end;
@@ -112,6 +120,7 @@ static const Flag flags[] = {
     {"--cache-dir", "DIR", "SMELT_CACHE_DIR", parse_text, AT(cache_dir), "default: ~/.cache/smelt"},
     {"--cache-size", "SIZE", "SMELT_CACHE_SIZE", parse_size, AT(cache_size), "default: 10G"},
     {"--workers", "N", "SMELT_WORKERS", parse_workers, AT(workers), "jobs at once; default: one a processor"},
+    {"--plugin", "FILE", NULL, parse_plugin, 0, "add the passes of this shared library; repeatable"},
     {"--idle-exit", "SECONDS", "SMELT_IDLE_EXIT", parse_seconds, AT(idle_exit_seconds),
      "default: 1800 if private, else 0 (never)"},
     {"--log-level", "LEVEL", "SMELT_LOG_LEVEL", parse_level, AT(log_level), "debug, info, warning or error"},

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "server/log.h"
+#include "server/plugins.h"
 #include "server/rpc.h"
 
 typedef struct {
     const char *listen[MAX_LISTENERS];
     size_t listen_count;
+    const char *plugins[MAX_PLUGINS];
+    size_t plugin_count;
     const char *cache_dir; /* NULL for the default */
     int64_t cache_size, workers, idle_exit_seconds;
     const char *config, *tokens, *http; /* NULL if not set */

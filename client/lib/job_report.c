@@ -3,17 +3,66 @@
 
 #include <string.h>
 
-/* The daemon never learns where the model lies. Later lines quote source text and are left alone. */
+#define COMMAND_START "\n  smelt ir "
+#define JOB_MARK "<job>"
+
+/* The path that a mark such as <model> or <rules> at the start of the text stands for, or NULL. */
+static const char *marked_path(const SmeltJob *job, const char *text, size_t *mark_size)
+{
+    size_t name_size = strcspn(text + 1, "<>\n");
+    *mark_size = name_size + 2;
+    if (*text != '<' || text[name_size + 1] != '>')
+        return NULL;
+    if (strncmp(text, MODEL_FILE_NAME, *mark_size) == 0)
+        return job->model_path;
+    for (size_t i = 0; i < job->inputs.count; i++) {
+        const Input *input = &job->inputs.items[i];
+        if (*input->name == '@' && strlen(input->name + 1) == name_size &&
+            strncmp(input->name + 1, text + 1, name_size) == 0)
+            return input->path;
+    }
+    return NULL;
+}
+
+static void append_for_shell(HeapBuffer *out, const char *word)
+{
+    heap_printf(out, "'");
+    for (; *word; word++)
+        heap_printf(out, *word == '\'' ? "%c\\''" : "%c", *word);
+    heap_printf(out, "'");
+}
+
+/* Appends up to `end`, with paths for marks. */
+static void append_marked(HeapBuffer *out, const SmeltJob *job, const char *text, const char *end,
+                          bool quotes)
+{
+    for (const char *mark; (mark = memchr(text, '<', (size_t)(end - text)));) {
+        size_t size;
+        const char *path = marked_path(job, mark, &size);
+        heap_append(out, text, (size_t)(mark - text));
+        if (path && quotes)
+            append_for_shell(out, path);
+        else
+            heap_printf(out, "%s", path ? path : "<");
+        text = mark + (path ? size : 1);
+    }
+    heap_append(out, text, (size_t)(end - text));
+}
+
+/* The daemon never learns where files lie. Later lines quote source text and are left alone, but for the
+ * command that reproduces a failure, whose marks stand before and after its quoted pipeline. */
 static void append_with_path(HeapBuffer *out, const SmeltJob *job, const char *text)
 {
-    const char *line_end = strchrnul(text, '\n');
-    const char *mark;
-    while (job->model_path && (mark = strstr(text, MODEL_FILE_NAME)) && mark < line_end) {
-        heap_append(out, text, (size_t)(mark - text));
-        heap_printf(out, "%s", job->model_path);
-        text = mark + strlen(MODEL_FILE_NAME);
+    const char *rest = strchrnul(text, '\n');
+    append_marked(out, job, text, rest, false);
+    if (strncmp(rest, COMMAND_START JOB_MARK, strlen(COMMAND_START JOB_MARK)) != 0) {
+        heap_printf(out, "%s", rest);
+        return;
     }
-    heap_printf(out, "%s", text);
+    rest += strlen(COMMAND_START JOB_MARK);
+    const char *quote = strrchr(rest, '\''), *flags = quote ? quote : rest;
+    heap_printf(out, COMMAND_START "%.12s%.*s", job->key.text, (int)(flags - rest), rest);
+    append_marked(out, job, flags, flags + strlen(flags), true);
 }
 
 Status job_outcome(const SmeltJob *job)

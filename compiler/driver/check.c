@@ -1,4 +1,5 @@
 /* --check-each and --expect: each stage is copied, converted to nn, run, and compared. */
+#include "compiler/api/plugin_pass.h"
 #include "compiler/driver/job.h"
 #include "compiler/interp/compare.h"
 #include "compiler/interp/inputs.h"
@@ -111,6 +112,57 @@ static void compare_with_baseline(Context *context, const char *stage, Op *funct
     }
 }
 
+static void compare_run(Context *context, const char *stage, Op *function, Tensor *outputs,
+                        const Baseline *baseline)
+{
+    const char *obstacle = try_run(context, function, baseline->inputs, outputs);
+    if (obstacle)
+        report_error(context->diagnostics, NULL, "%s broke the model, which no longer runs: %s", stage,
+                     obstacle);
+    if (!failed(context))
+        compare_with_baseline(context, stage, function, outputs, baseline);
+}
+
+static void release_outputs(Context *context, const Op *function, const Tensor *outputs)
+{
+    for (int i = 0; i < function_results(function).count; i++)
+        scratch_release(context->arena, outputs[i].data);
+}
+
+/* The first made-up inputs are timid, so that any model runs on them, and a wrong pass may slip through.
+ * These reach further; where the model itself cannot take them, they prove nothing. */
+static void compare_on_wider_inputs(Context *context, const char *stage, Op *function, Baseline baseline)
+{
+    static const struct {
+        double lowest, highest;
+    } ranges[] = {{0, 8}, {-10, 10}};
+    const Tensor *usual = baseline.inputs;
+    Tensor *inputs = NEW_ARRAY(context->arena, Tensor, baseline.input_count);
+    for (int i = 0; i < baseline.input_count; i++)
+        inputs[i] = (Tensor){usual[i].type, arena_allocate(context->arena, type_bytes(usual[i].type), 1)};
+    baseline.inputs = inputs;
+    for (size_t round = 0; round < COUNT_OF(ranges) && !failed(context); round++) {
+        for (int i = 0; i < baseline.input_count; i++) {
+            for (int64_t k = 0, count = type_count(inputs[i].type); k < count; k++) {
+                const int64_t place[] = {(int64_t)round, i, k};
+                double share = (double)(hash_bytes(0, place, sizeof place) >> 11) * 0x1p-53;
+                double number = ranges[round].lowest + share * (ranges[round].highest - ranges[round].lowest);
+                tensor_set_float(&inputs[i], k,
+                                 inputs[i].type->element == ELEMENT_BOOL ? share < 0.5 : number);
+            }
+        }
+        baseline.outputs = NEW_ARRAY(context->arena, Tensor, function_results(baseline.function).count);
+        Tensor *outputs = NEW_ARRAY(context->arena, Tensor, function_results(function).count);
+        if (try_run(context, baseline.function, inputs, baseline.outputs) || failed(context))
+            continue;
+        compare_run(context, stage, function, outputs, &baseline);
+        if (failed(context))
+            return;
+        release_outputs(context, baseline.function, baseline.outputs);
+        release_outputs(context, function, outputs);
+    }
+}
+
 static void compare_with_expected(Job *job, const char *stage, const Op *function, const Tensor *outputs,
                                   double tolerance)
 {
@@ -136,7 +188,7 @@ static void compare_with_expected(Job *job, const char *stage, const Op *functio
                      function_port_name(context, function, OUTPUTS, 0));
 }
 
-static const char *check_function(Job *job, const char *stage, Op *function, bool resets)
+static const char *check_function(Job *job, const char *stage, Op *function, bool resets, bool is_suspect)
 {
     Context *context = &job->context;
     void **slot = map_slot(context->arena, &job->baselines, text_of(function_signature_key(function)));
@@ -150,24 +202,31 @@ static const char *check_function(Job *job, const char *stage, Op *function, boo
     } else if (!fits_inputs(function, baseline)) {
         report_error(context->diagnostics, NULL, "%s changed the inputs' types", stage);
     } else {
-        const char *obstacle = try_run(context, function, baseline->inputs, outputs);
-        if (obstacle)
-            report_error(context->diagnostics, NULL, "%s broke the model, which no longer runs: %s", stage,
-                         obstacle);
         baseline->tolerance = tolerance > baseline->tolerance ? tolerance : baseline->tolerance;
-        if (!failed(context))
-            compare_with_baseline(context, stage, function, outputs, baseline);
+        compare_run(context, stage, function, outputs, baseline);
+        if (is_suspect && !job_has_input(job, "@inputs") && !failed(context))
+            compare_on_wider_inputs(context, stage, function, *baseline);
     }
     if (failed(context))
         return NULL;
     if (job_has_input(job, "@expect") && !job->values_changed)
         compare_with_expected(job, stage, function, outputs,
                               tolerance > baseline->tolerance ? tolerance : baseline->tolerance);
-    for (int i = 0; baseline->function && i < function_results(baseline->function).count; i++)
-        scratch_release(context->arena, baseline->outputs[i].data);
+    if (baseline->function)
+        release_outputs(context, baseline->function, baseline->outputs);
     *baseline = (Baseline){baseline->inputs, baseline->input_count, function, outputs, tolerance};
     job->stages_checked++;
     return NULL;
+}
+
+static void check_signatures_kept(Job *job, const char *stage)
+{
+    size_t count = 0;
+    FOR_EACH_FUNCTION(function, job->module)
+        count += symbol_is_public(function);
+    /* Each signature that was ever checked has a baseline. */
+    if (count != job->baselines.count)
+        report_error(job->context.diagnostics, NULL, "%s removed or renamed a signature", stage);
 }
 
 void check_stage(Job *job, int index)
@@ -181,7 +240,11 @@ void check_stage(Job *job, int index)
         report_remark(context->diagnostics, NULL,
                       "%s changes values on purpose; later passes are compared with its results", stage);
         job->values_changed = true;
+        if (pass_is_from_plugin(pass))
+            job->baselines = (Map){0}; /* it may have changed the signatures too */
     }
+    /* Our own passes have their tests. A plugin's is tried harder, and may not leave what cannot be run. */
+    bool is_suspect = pass && pass_is_from_plugin(pass) && job->options.check_each && !resets;
     /* Checking leaves no trace in the job's own IR. */
     uint32_t next_value = context->next_value;
     Diagnostics *outer = trial_begin(context);
@@ -189,7 +252,15 @@ void check_stage(Job *job, int index)
     const char *obstacle = trial_end(context, outer);
     FOR_EACH_FUNCTION(function, module)
         if (symbol_is_public(function) && !obstacle && keep_going(context))
-            obstacle = check_function(job, stage, function, resets);
+            obstacle = check_function(job, stage, function, resets, is_suspect);
+    if (is_suspect && !obstacle)
+        check_signatures_kept(job, stage);
+    if (is_suspect && obstacle && job->stages_checked)
+        report_error(
+            context->diagnostics, NULL,
+            "%s changed the module, and the result cannot be checked: %s; place the pass earlier, or "
+            "leave out --check-each",
+            stage, obstacle);
     if (obstacle)
         report_remark(context->diagnostics, NULL,
                       "the module after %s cannot be interpreted, and is not checked: %s", stage, obstacle);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "compiler/driver/job.h"
+#include "compiler/driver/plugins.h"
 
 static const DriverDiagnostic no_memory = {"error", "the job needs more memory than the daemon can give it",
                                            ""};
@@ -39,7 +40,8 @@ static void describe_outcome(Job *job)
     result->diagnostic_count = count;
     result->missing_files = job->missing_files.items;
     result->missing_file_count = job->missing_files.count;
-    result->options = job->options.canonical ? job->options.canonical : "";
+    result->options = string_format(&job->arena, "%s%s", job->options.canonical ? job->options.canonical : "",
+                                    plugin_options());
 }
 
 static void plan(Job *job)

@@ -122,6 +122,10 @@ const DriverResult *driver_plan(const DriverOption *options, size_t option_count
 const DriverResult *driver_compile(const DriverRequest *request, const DriverHost *host);
 void driver_result_free(const DriverResult *result);
 
+/* Adds the passes of a SmeltIrPlugin, which is kept, or says why not. Call it before any other function here.
+ * The hash of its code becomes part of every plan. */
+bool driver_add_plugin(const void *definition, const char *hash, char *error, size_t error_size);
+
 /* A row of the registry. */
 typedef struct {
     const char *name;

@@ -41,6 +41,9 @@ const struct Services *job_services(Job *job);
 /* edit_quantize.c */
 void insert_quantization(Job *job);
 
+/* reproduce.c: adds to the error of that stage a remark with the command that runs its pass again. */
+void explain_failed_pass(Job *job, int index);
+
 /* run.c */
 NamedTensors job_arrays(Job *job, const char *option); /* none if that file was not given */
 void give_ranks_from_inputs(Job *job);

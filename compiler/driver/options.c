@@ -5,6 +5,7 @@
 
 #include "compiler/ir/literal.h"
 #include "compiler/passes/layout/alter.h"
+#include "compiler/passes/rules/rules.h"
 
 #define DEFAULT_NAME "model"
 enum { LONGEST_FILE_NAME = 250 };
@@ -18,6 +19,7 @@ typedef struct {
     NameList signatures, input_arrays, output_arrays, input_types;
     VECTOR(InputShape) input_shapes;
     LayoutRequest layouts;
+    Rules rewrites;
 } Reader;
 
 #define BAD_VALUE(r, format, ...) \
@@ -39,6 +41,13 @@ static void read_target(Reader *r, const char *value)
 static void read_pipeline(Reader *r, const char *value)
 {
     r->options->pipeline = value;
+}
+
+static void read_rewrite(Reader *r, const char *value)
+{
+    size_t before = r->rewrites.count;
+    if (rules_parse(r->context, "--rewrite", text_of(value), &r->rewrites) && r->rewrites.count == before)
+        BAD_VALUE(r, "'%s' holds no rule; write one like 'add(x, y) -> mul(x, y)'", value);
 }
 
 /* The client writes these files beside the main one. */
@@ -208,6 +217,7 @@ static const struct {
 } option_table[] = {
     {"target", read_target},
     {"pipeline", read_pipeline},
+    {"rewrite", read_rewrite},
     {"name", read_name},
     {"weights", read_weights},
     {"signature", read_signature},
@@ -260,6 +270,7 @@ static const char *canonical_form(Reader *r)
                  (NameList){&r->options->input_order, r->options->input_order != NULL, 0});
     append_names(&out, "weights", (NameList){&r->options->weights, r->options->weights != NULL, 0});
     quantize_options_print(&out, &r->options->quantize);
+    append_names(&out, "rewrite", (NameList){&r->options->rewrites, r->options->rewrites != NULL, 0});
     append_names(&out, "signature", r->signatures);
     append_names(&out, "input-arrays", r->input_arrays);
     append_names(&out, "output-arrays", r->output_arrays);
@@ -306,6 +317,7 @@ bool options_parse(Context *context, const DriverOption *given, size_t count, Op
     if (failed(context))
         return false;
 
+    options->rewrites = r.rewrites.count ? rules_print(context, &r.rewrites) : NULL;
     options->canonical = canonical_form(&r);
     ModelSource *source = &options->source;
     source->signatures = (Names){r.signatures.items, r.signatures.count};

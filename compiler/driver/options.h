@@ -9,6 +9,7 @@ typedef struct {
     const Target *target;
     const char *pipeline; /* NULL for the default */
     ModelSource source;   /* the parts that options set */
+    const char *rewrites; /* the rules of --rewrite in canonical form, or NULL */
     bool check_each;
     bool channels_last_io;
     QuantizeOptions quantize;

@@ -188,8 +188,10 @@ void job_run(Job *job)
         bool changed = run_stage(job, index);
         if (changed && job->options.check_each && !request->dump && !failed(context))
             check_stage(job, index);
-        if (failed(context))
+        if (failed(context)) {
+            explain_failed_pass(job, index);
             return;
+        }
         if ((size_t)index == job->pipeline.count && !is_complete) {
             append_missing_conversions(job);
             is_complete = true;

@@ -1,5 +1,6 @@
 #include "compiler/driver/pipeline.h"
 
+#include "compiler/driver/plugins.h"
 #include "compiler/driver/registry.h"
 #include "compiler/ir/literal.h"
 #include "compiler/ir/parser.h"
@@ -79,22 +80,30 @@ static void parse_step(Parser *p, const Pass *pass, Pipeline *pipeline)
     PUSH(p->context->arena, *pipeline, step);
 }
 
+/* The built-in ones and then the plugins'; NULL past the last. */
+static const Pass *pass_at(size_t index)
+{
+    return index < pass_count ? all_passes[index] : plugin_pass(index - pass_count);
+}
+
 static void report_unknown_pass(Parser *p, Text name)
 {
     Arena *arena = p->context->arena;
-    const char **names = NEW_ARRAY(arena, const char *, pass_count + named_pipeline_count);
-    for (size_t i = 0; i < pass_count + named_pipeline_count; i++)
-        names[i] = i < pass_count ? all_passes[i]->name : named_pipelines[i - pass_count].name;
-    const char *hint = suggest_names(arena, name, names, pass_count + named_pipeline_count);
+    VECTOR(const char *) names = {0};
+    for (size_t i = 0; pass_at(i); i++)
+        PUSH(arena, names, pass_at(i)->name);
+    for (size_t i = 0; i < named_pipeline_count; i++)
+        PUSH(arena, names, named_pipelines[i].name);
+    const char *hint = suggest_names(arena, name, names.items, names.count);
     scan_error(p, name.data, "unknown pass '%.*s'%s", TEXT_ARGUMENTS(name),
                hint[0] ? hint : "; 'smelt passes' lists them all");
 }
 
 static void parse_named(Parser *p, Text name, Pipeline *pipeline)
 {
-    for (size_t i = 0; i < pass_count; i++) {
-        if (text_is(name, all_passes[i]->name)) {
-            parse_step(p, all_passes[i], pipeline);
+    for (size_t i = 0; pass_at(i); i++) {
+        if (text_is(name, pass_at(i)->name)) {
+            parse_step(p, pass_at(i), pipeline);
             return;
         }
     }

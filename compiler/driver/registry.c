@@ -4,9 +4,11 @@
 
 #include "compiler/cgen/cgen.h"
 #include "compiler/driver/driver.h"
+#include "compiler/driver/plugins.h"
 #include "compiler/onnx/onnx.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/quantize/quantize.h"
+#include "compiler/passes/rules/rules.h"
 #include "compiler/stablehlo/stablehlo.h"
 #include "compiler/tf/tf.h"
 #include "compiler/tf/to_nn/to_nn.h"
@@ -42,6 +44,7 @@ const Pass *const all_passes[] = {
 
     /* nn */
     &infer_shapes_pass,
+    &apply_rules_pass,
     &constant_fold_pass,
     &unroll_loops_pass,
     &canonicalize_pass,
@@ -165,8 +168,11 @@ static void describe_options(const PassOption *options, DriverPassInfo *info)
 
 bool driver_pass_info(size_t index, DriverPassInfo *info)
 {
-    if (index < pass_count) {
-        const Pass *pass = all_passes[index];
+    size_t built_in = pass_count + named_pipeline_count;
+    const Pass *pass = index < pass_count ? all_passes[index]
+                       : index < built_in ? NULL
+                                          : plugin_pass(index - built_in);
+    if (pass) {
         *info = (DriverPassInfo){pass->name, pass->anchor == ANCHOR_MODULE ? "module" : "function",
                                  pass->summary, ""};
         describe_options(pass->options, info);

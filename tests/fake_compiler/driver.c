@@ -10,6 +10,7 @@
 
 #include "proto/heap_buffer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -147,6 +148,13 @@ void driver_result_free(const DriverResult *result)
     heap_free(&script->options);
     heap_free(&script->ir);
     free(script);
+}
+
+bool driver_add_plugin(const void *definition, const char *hash, char *error, size_t error_size)
+{
+    (void)definition, (void)hash;
+    snprintf(error, error_size, "this compiler takes no plugins");
+    return false;
 }
 
 bool driver_pass_info(size_t index, DriverPassInfo *info)

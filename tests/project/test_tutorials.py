@@ -17,6 +17,9 @@ PAGES = [page for page in sorted(ROOT.glob("docs/**/*.md")) if STEP.search(page.
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_commands_run_and_print_what_the_page_shows(page, smelt, tmp_path):
     steps = STEP.findall(page.read_text())
+    is_sanitized = "SMELT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+    if is_sanitized and any(re.search("-lsmelt-ir|from smelt import ir", commands) for commands, _ in steps):
+        pytest.skip("a plain program cannot load a sanitized library")
     script = "".join(f"{commands}printf '{END_OF_STEP}'\n" for commands, _ in steps)
     places = {"SMELT_SOURCE": str(ROOT), "SMELT_BUILD": str(BUILD)}
     env = smelt.env | places | {"PATH": f"{BUILD / 'bin'}:{smelt.env['PATH']}"}
