@@ -20,6 +20,7 @@ typedef struct {
     int64_t v;
     Status status;
     Text error;
+    int64_t retry_ms;
 } ReplyHeader;
 
 static const WireType wire_bool = {.kind = WIRE_BOOL, .size = sizeof(bool)};
@@ -49,7 +50,8 @@ static STRUCT(RequestHeader,
 static STRUCT(ReplyHeader,
     REQUIRED(ReplyHeader, int64_t, v),
     REQUIRED(ReplyHeader, Status, status),
-    OPTIONAL(ReplyHeader, Text, error));
+    OPTIONAL(ReplyHeader, Text, error),
+    OPTIONAL(ReplyHeader, int64_t, retry_ms));
 static LIST(TextList, Text);
 static LIST(IntList, int64_t);
 
@@ -126,6 +128,7 @@ STRUCT(SubmitRequest,
     OPTIONAL(SubmitRequest, OptionList, options),
     OPTIONAL(SubmitRequest, Text, label),
     OPTIONAL(SubmitRequest, Text, ticket),
+    OPTIONAL(SubmitRequest, Text, client),
     OPTIONAL(SubmitRequest, bool, no_cache),
     OPTIONAL(SubmitRequest, bool, no_snapshots),
     OPTIONAL(SubmitRequest, bool, detach),
@@ -278,7 +281,16 @@ static STRUCT(StatsReply,
     OPTIONAL(StatsReply, int64_t, tier_errors),
     OPTIONAL(StatsReply, int64_t, jobs),
     OPTIONAL(StatsReply, int64_t, cache_bytes),
-    OPTIONAL(StatsReply, int64_t, cache_limit));
+    OPTIONAL(StatsReply, int64_t, cache_limit),
+    OPTIONAL(StatsReply, int64_t, server_pid),
+    OPTIONAL(StatsReply, int64_t, restarts),
+    OPTIONAL(StatsReply, int64_t, busy),
+    OPTIONAL(StatsReply, int64_t, deadlines),
+    OPTIONAL(StatsReply, int64_t, quarantined),
+    OPTIONAL(StatsReply, int64_t, uncached),
+    OPTIONAL(StatsReply, int64_t, damaged_jobs),
+    OPTIONAL(StatsReply, int64_t, damaged_chunks),
+    OPTIONAL(StatsReply, int64_t, damaged_databases));
 
 static STRUCT(GcRequest,
     OPTIONAL(GcRequest, int64_t, max_bytes),
@@ -322,7 +334,21 @@ void reply_encode(HeapBuffer *out, Method method, const void *body)
 
 void reply_encode_error(HeapBuffer *out, const Error *error)
 {
-    ReplyHeader header = {PROTOCOL_VERSION, error->status, error->message};
+    reply_encode_refusal(out, error, 0);
+}
+
+int reply_retry_time(WireMessage *message)
+{
+    ReplyHeader header;
+    Error ignored;
+    if (!message || wire_read(message, &wire_ReplyHeader, &header, &ignored) || header.retry_ms < 0)
+        return 0;
+    return header.retry_ms < MAX_WAIT_MS ? (int)header.retry_ms : MAX_WAIT_MS;
+}
+
+void reply_encode_refusal(HeapBuffer *out, const Error *error, int retry_ms)
+{
+    ReplyHeader header = {PROTOCOL_VERSION, error->status, error->message, retry_ms};
     wire_write(out, &wire_ReplyHeader, &header, NULL, NULL);
 }
 

@@ -104,6 +104,7 @@ typedef struct {
     OptionList options;
     Text label;  /* shown in lists of jobs; not part of the key */
     Text ticket; /* names this submitter to "wait" and "cancel" */
+    Text client; /* clients take turns at the workers; by default each connection is one */
     bool no_cache, no_snapshots, detach;
     bool no_data; /* leave the artifact's bytes out of the reply */
     int64_t wait_ms;
@@ -235,6 +236,8 @@ typedef struct {
     int64_t requests, hits, misses, shared, compiles, failures, evictions, uploaded_bytes;
     int64_t denied, tier_up, tier_pending, tier_hits, tier_misses, tier_writes, tier_errors;
     int64_t jobs, cache_bytes, cache_limit;
+    int64_t server_pid, restarts, busy, deadlines, quarantined, uncached;
+    int64_t damaged_jobs, damaged_chunks, damaged_databases;
 } StatsReply;
 
 typedef struct {
@@ -315,6 +318,10 @@ void request_encode_with_token(HeapBuffer *out, Method method, const char *build
 /* `body` is the method's reply struct. */
 void reply_encode(HeapBuffer *out, Method method, const void *body);
 void reply_encode_error(HeapBuffer *out, const Error *error);
+/* With `retry_ms`, it is the refusal of a daemon that is only busy. */
+void reply_encode_refusal(HeapBuffer *out, const Error *error, int retry_ms);
+/* That time, from a reply that has been decoded; 0 if it has none. */
+int reply_retry_time(WireMessage *message);
 
 /* What these fill in points into the input and into *message, which the caller frees in any case.
  * reply_decode passes on the status and message of a reply that is an error. */

@@ -14,6 +14,7 @@
     X(BAD_VERSION, "bad_version", 3)                                                             \
     X(CANCELLED, "cancelled", 3)                                                                 \
     X(OUT_OF_MEMORY, "out_of_memory", 3)                                                         \
+    X(DEADLINE, "deadline", 3)                                                                   \
     X(UNAVAILABLE, "unavailable", 3) /* the daemon is busy, stopping or out of reach */          \
     X(STORAGE, "storage", 3)         /* the cache could not be read or written */                \
     X(INTERNAL, "internal", 3)

@@ -1,6 +1,7 @@
 #include "server/call.h"
 
 #include "server/access.h"
+#include "server/limits.h"
 #include "server/methods.h"
 
 #include <ctype.h>
@@ -43,7 +44,7 @@ void call_begin(void *user, Exchange *exchange)
     server->call_count++;
     server->counters.requests++;
     if (request_decode(exchange_request(exchange), &call->request, &call->message, &call->error) ||
-        access_admit(call)) {
+        access_admit(call) || limits_admit_connection(call)) {
         call_finish(call);
         return;
     }
@@ -90,12 +91,13 @@ Status call_set_reply(Call *call, const void *body)
 static void set_error_reply(Call *call)
 {
     const Error *error = &call->error;
-    bool is_notable = error->status == STATUS_BAD_REQUEST || status_exit_code(error->status) == 3;
+    bool is_notable =
+        error->status == STATUS_BAD_REQUEST || (status_exit_code(error->status) == 3 && !call->retry_ms);
     log_event(is_notable ? LOG_WARNING : LOG_DEBUG, "refused",
               LOG_TEXT("status", status_names[error->status]),
               LOG_NUMBER("peer", exchange_peer(call->exchange)), LOG_TEXT("error", error->message));
     HeapBuffer reply = {0};
-    reply_encode_error(&reply, error);
+    reply_encode_refusal(&reply, error, call->retry_ms);
     if (!reply.failed)
         exchange_set_reply(call->exchange, heap_bytes(&reply));
     heap_free(&reply);

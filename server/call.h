@@ -15,6 +15,7 @@ struct Call {
     Request request;
     WireMessage *message;
     Error error;
+    int retry_ms; /* goes with the error, if the daemon is only busy */
     uint64_t arrived;
 
     Task task;

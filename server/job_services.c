@@ -1,5 +1,7 @@
 #include "server/job_services.h"
 
+#include "server/quarantine.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,11 +70,13 @@ typedef struct {
     void *data;
     int count;
     atomic_int next;
+    const char *job;
 } Tasks;
 
 static void take_tasks(void *user)
 {
     Tasks *tasks = user;
+    quarantine_watch(tasks->job);
     for (int index = tasks->next++; index < tasks->count; index = tasks->next++)
         tasks->task(tasks->data, index);
 }
@@ -81,7 +85,7 @@ static void take_tasks(void *user)
 static void run_parallel(void *user, int count, void (*task)(void *data, int index), void *data)
 {
     const JobServices *services = user;
-    Tasks tasks = {task, data, count, 0};
+    Tasks tasks = {task, data, count, 0, services->run->spec->key.job.text};
     uv_thread_t *helpers = calloc((size_t)count, sizeof *helpers);
     uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = STACK_SIZE};
     int started = 0;

@@ -1,14 +1,20 @@
 #include "server/jobs.h"
 
+#include "server/limits.h"
+#include "server/quarantine.h"
+#include "server/translate.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     TICK_MS = 25,
     RECONNECT_GRACE_MS = 2000, /* a ticket outlasts its connection by this much */
     MAX_TICKETS = 10000,
+    HANG_MS = 10 * 1000, /* a job that was told to stop has this long, and a tenth of the deadline */
 };
 
 typedef struct {
@@ -120,8 +126,41 @@ static void cancel_run(Job *job)
     if (job->run.is_cancelled)
         return;
     job->run.is_cancelled = true;
-    if (pool_withdraw(job->server->workers, &job->task))
-        pool_submit(job->server->writers, &job->task);
+    if (job->place.state == PLACE_WAITING) {
+        queue_remove(&job->server->queue, job);
+        pool_submit(job->server->clerks, &job->task);
+    }
+}
+
+/* A thread cannot be stopped safely, so the process goes. Clients send the other jobs to the next. */
+static void exit_for_hang(Job *job, bool is_to_blame)
+{
+    RunProgress progress = run_progress(&job->run);
+    if (is_to_blame)
+        quarantine_record_hang(job->spec.key.job.text, progress.pass);
+    log_event(LOG_ERROR, "job_hangs", LOG_TEXT("job", job->spec.key.job.text),
+              LOG_TEXT("pass", progress.pass));
+    log_stop();
+    _exit(status_exit_code(STATUS_INTERNAL));
+}
+
+static void review_deadline(Job *job)
+{
+    uint64_t now = uv_now(&job->server->loop), timeout = (uint64_t)job->run.timeout_seconds * 1000;
+    uint64_t elapsed = now - job->place.since;
+    if (!job->run.is_compiling)
+        return;
+    if (job->is_abandoned && now - job->abandoned_at >= HANG_MS)
+        exit_for_hang(job, false);
+    if (!timeout || elapsed < timeout)
+        return;
+    if (!job->run.is_overdue) {
+        job->overdue_at = now;
+        job->run.is_overdue = true;
+        cancel_run(job);
+    } else if (now - job->overdue_at >= HANG_MS + timeout / 10) {
+        exit_for_hang(job, true);
+    }
 }
 
 static void review_tickets(Job *job)
@@ -142,6 +181,7 @@ static void on_tick(uv_timer_t *timer)
     Server *server = timer->data;
     for (Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link)) {
         review_tickets(job);
+        review_deadline(job);
         review_waiters(job);
     }
 }
@@ -157,6 +197,8 @@ void job_withdraw_ticket(Job *job, Text name, PeerId peer)
 void jobs_abandon_all(Server *server)
 {
     for (Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link)) {
+        if (!job->is_abandoned)
+            job->abandoned_at = uv_now(&server->loop);
         job->is_abandoned = true;
         cancel_run(job);
     }
@@ -223,6 +265,8 @@ static void note_ending(Job *job)
     if (outcome != STATUS_OK && outcome != STATUS_CANCELLED && outcome != STATUS_NEEDS_FILES)
         job->server->counters.failures++;
     job->server->counters.uncached += run->is_uncached;
+    job->server->counters.quarantined += run->is_quarantined;
+    job->server->counters.deadlines += outcome == STATUS_DEADLINE;
 }
 
 static void end_job(Job *job)
@@ -251,7 +295,7 @@ static void queue_run(Job *job)
 {
     run_clear(&job->run);
     job->run.snapshots = job->wants_snapshots;
-    pool_submit(job->server->workers, &job->task);
+    queue_add(&job->server->queue, job);
 }
 
 static void execute(void *user)
@@ -263,6 +307,13 @@ static void after_run(void *user)
 {
     Job *job = user;
     const Run *run = &job->run;
+    queue_remove(&job->server->queue, job);
+    if (run->needs_more) {
+        queue_raise_allowance(&job->server->queue, job);
+        queue_run(job);
+        review_tickets(job);
+        return;
+    }
     job->server->counters.compiles += run->has_started && !job->spec.is_dump;
     /* Someone may have come to want the job after it was cancelled, or to want more of it. */
     bool fell_short = run->result.outcome == STATUS_CANCELLED || job->wants_snapshots != run->snapshots;
@@ -272,7 +323,7 @@ static void after_run(void *user)
         end_job(job);
 }
 
-static Job *make_job(Server *server, JobSpec *spec, Error *error)
+static Job *make_job(Server *server, JobSpec *spec, PeerId peer, Error *error)
 {
     Job *job = calloc(1, sizeof *job);
     if (!job || uv_mutex_init(&job->run.lock)) {
@@ -289,28 +340,21 @@ static Job *make_job(Server *server, JobSpec *spec, Error *error)
     job->run.store = server->store;
     job->run.thread_count = (size_t)server->worker_count;
     job->run.memory_size = server->memory_size;
+    job->run.timeout_seconds = server->settings->job_timeout_seconds;
     job->run.created = time(NULL);
     job->run.on_progress = &server->progress;
     TAILQ_INIT(&job->waiters);
-    if (!stored_copy(&job->request_owner, &wire_SubmitRequest, &spec->request, &job->spec.request, error))
-        return job;
-    free_job(job);
-    return NULL;
+    if (stored_copy(&job->request_owner, &wire_SubmitRequest, &spec->request, &job->spec.request, error)) {
+        free_job(job);
+        return NULL;
+    }
+    queue_prepare(&server->queue, job, peer);
+    return job;
 }
 
-void jobs_start(Call *call, JobSpec *spec)
+static void launch(Job *job)
 {
-    Server *server = call->server;
-    if (server->is_stopping || server->job_count >= MAX_JOBS_IN_FLIGHT) {
-        call_fail(call, STATUS_UNAVAILABLE, "the daemon %s",
-                  server->is_stopping ? "is stopping" : "has too many jobs queued; try again later");
-        return;
-    }
-    Job *job = make_job(server, spec, &call->error);
-    if (!job) {
-        call_finish(call);
-        return;
-    }
+    Server *server = job->server;
     store_pin(server->store, job->spec.key.job.text);
     TAILQ_INSERT_TAIL(&server->jobs, job, link);
     if (server->job_count++ == 0)
@@ -320,5 +364,46 @@ void jobs_start(Call *call, JobSpec *spec)
     log_event(LOG_INFO, job->spec.is_dump ? "dump_queued" : "job_queued",
               LOG_TEXT("job", job->spec.key.job.text), LOG_TEXT("label", job->spec.request.label),
               LOG_TEXT("miss", job->spec.miss.message));
+}
+
+void jobs_start(Call *call, JobSpec *spec)
+{
+    Server *server = call->server;
+    if (server->is_stopping) {
+        call_fail(call, STATUS_UNAVAILABLE, "the daemon is stopping");
+        return;
+    }
+    Job *job = make_job(server, spec, exchange_peer(call->exchange), &call->error);
+    int retry_ms = job ? queue_retry_time(&server->queue, job) : 0;
+    if (retry_ms) {
+        free_job(job);
+        limits_refuse_as_busy(call, retry_ms, "this client's share of the queue is full");
+    }
+    if (!job || retry_ms) {
+        call_finish(call);
+        return;
+    }
+    launch(job);
     job_attend(job, call, &job->spec.request);
+}
+
+void jobs_resume_detached(Server *server)
+{
+    StoredList requests = {0};
+    Error error;
+    store_list_detached(server->store, &requests, &error);
+    for (size_t i = 0; i < requests.count; i++) {
+        JobSpec spec = {.request = ((const SubmitRequest *)requests.items.data)[i],
+                        .miss.message = "the daemon was restarted before the job ended"};
+        /* Under another build it would be another job, which nobody has asked for. */
+        bool is_same = !translate_plan(&spec.request, &spec.key, &error) &&
+                       strcmp(spec.key.job.text, spec.request.ticket) == 0;
+        Job *job = is_same ? make_job(server, &spec, 0, &error) : NULL;
+        key_free(&spec.key);
+        if (job) {
+            job->is_detached = true;
+            launch(job);
+        }
+    }
+    stored_list_free(&requests);
 }

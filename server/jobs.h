@@ -6,7 +6,7 @@
 #include "server/call.h"
 #include "server/run.h"
 
-enum { MAX_TICKET = 64, MAX_JOBS_IN_FLIGHT = 4096 };
+enum { MAX_TICKET = 64 };
 
 /* How a call waits for a job. It is the first member of the state of a call that is parked. */
 typedef struct {
@@ -22,9 +22,11 @@ struct Job {
     Stored request_owner;
     Run run;
     Task task;
+    Place place;
     HeapBuffer tickets; /* of Ticket */
     CallList waiters;
     bool is_detached, wants_snapshots, is_abandoned;
+    uint64_t abandoned_at, overdue_at; /* by the loop's clock */
     TAILQ_ENTRY(Job) link;
 };
 
@@ -33,6 +35,9 @@ Job *jobs_find(Server *server, const char *prefix, Job *after);
 
 /* Queues a job for the call, which then attends it. Takes over spec->key and copies the rest. */
 void jobs_start(Call *call, JobSpec *spec);
+/* Queues the detached jobs that an earlier server left unfinished. It reads the disk, so call it before
+ * serving. */
+void jobs_resume_detached(Server *server);
 /* Notes that the call's ticket wants the job, and what of it (`request` is NULL for a mere wait).
  * Answers the call when the job ends or the call's patience does. */
 void job_attend(Job *job, Call *call, const SubmitRequest *request);

@@ -2,6 +2,7 @@
 #include "server/access.h"
 #include "server/process.h"
 #include "server/server.h"
+#include "server/supervisor.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -58,6 +59,8 @@ static Status run(const Settings *settings, int *starter, Error *error)
                                          : process_lock_cache(&location, &lock, error);
     if (status || (settings->is_private && *starter < 0))
         return status;
+    if (!settings->is_private && supervisor_run(error))
+        return error->status;
     return serve(settings, &location, lock, starter, error);
 }
 

@@ -2,6 +2,7 @@
 #include "server/jobs.h"
 #include "server/methods.h"
 #include "server/stats.h"
+#include "server/supervisor.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,8 @@
 
 void method_ping(Call *call)
 {
-    call_answer(call, &(PingReply){SMELT_VERSION, protocol_build_id, getpid(), MAX_MESSAGE_SIZE});
+    call_answer(call,
+                &(PingReply){SMELT_VERSION, protocol_build_id, supervisor_daemon_pid(), MAX_MESSAGE_SIZE});
 }
 
 void method_stop(Call *call)
@@ -45,6 +47,9 @@ Status stats_add_store(Store *store, StatsReply *reply, Error *error)
     reply->cache_bytes = stats.bytes;
     reply->cache_limit = stats.limit;
     reply->evictions = stats.evictions;
+    reply->damaged_jobs = stats.damaged_jobs;
+    reply->damaged_chunks = stats.damaged_chunks;
+    reply->damaged_databases = stats.databases_set_aside;
     reply->peak_memory_bytes = peak_memory();
     return STATUS_OK;
 }
@@ -56,7 +61,9 @@ StatsReply stats_gather(Server *server)
         .version = SMELT_VERSION,
         .build = protocol_build_id,
         .cache_dir = server->location->folder,
-        .pid = getpid(),
+        .pid = supervisor_daemon_pid(),
+        .server_pid = getpid(),
+        .restarts = supervisor_restarts(),
         .uptime_seconds = (int64_t)(uv_now(&server->loop) - server->started) / 1000,
         .workers = server->worker_count,
         .connections = rpc_connection_count(server->rpc),
@@ -66,6 +73,10 @@ StatsReply stats_gather(Server *server)
         .shared = counters->shared,
         .compiles = counters->compiles,
         .failures = counters->failures,
+        .busy = counters->busy,
+        .deadlines = counters->deadlines,
+        .quarantined = counters->quarantined,
+        .uncached = counters->uncached,
         .uploaded_bytes = counters->uploaded_bytes,
         .denied = counters->denied,
     };

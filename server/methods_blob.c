@@ -1,7 +1,10 @@
 /* The methods that move bulk data: put and read. */
+#include "server/limits.h"
 #include "server/methods.h"
 
 #include <string.h>
+
+enum { MAX_UPLOAD_BACKLOG = 256 << 20, UPLOAD_RETRY_MS = 500 };
 
 static Status store_chunks(Call *call)
 {
@@ -21,12 +24,24 @@ static Status store_chunks(Call *call)
                                                                        : call_set_reply(call, NULL);
 }
 
+static void after_storing_chunks(Call *call)
+{
+    call->server->upload_backlog -= exchange_request(call->exchange).size;
+    call_finish(call);
+}
+
 void method_put(Call *call)
 {
+    if (call->server->upload_backlog >= MAX_UPLOAD_BACKLOG) {
+        limits_refuse_as_busy(call, UPLOAD_RETRY_MS, "uploads come faster than its disk takes them");
+        call_finish(call);
+        return;
+    }
+    call->server->upload_backlog += exchange_request(call->exchange).size;
     ChunkList chunks = call->request.body.put.chunks;
     for (size_t i = 0; i < chunks.count; i++)
         call->server->counters.uploaded_bytes += (int64_t)chunks.items[i].data.size;
-    call_hand_over(call, call->server->writers, store_chunks, call_finish);
+    call_hand_over(call, call->server->writers, store_chunks, after_storing_chunks);
 }
 
 static Status read_range(Call *call)

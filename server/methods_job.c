@@ -1,8 +1,10 @@
 /* The methods that start a job or wait for one: submit, dump, wait and cancel.
  *
  * Each looks among the jobs in flight, then in the store on a reader's thread, then among the jobs in flight
- * again. If the job ended in between, the call is marked stale and looks once more. */
+ * again. A miss that has to write goes on in a clerk's thread, so that no hit waits behind it. If the job
+ * ended in between, the call is marked stale and looks once more. */
 #include "server/jobs.h"
+#include "server/limits.h"
 #include "server/methods.h"
 #include "server/translate.h"
 
@@ -20,6 +22,8 @@ typedef struct {
     bool is_found;
     InlineArtifact artifact;
     HeapBuffer missing_chunks;
+    const char *shortcoming;
+    bool needs_clerk, has_had_clerk;
 } Lookup;
 
 static void forget_findings(Lookup *lookup)
@@ -27,7 +31,7 @@ static void forget_findings(Lookup *lookup)
     stored_job_free(&lookup->stored);
     inline_artifact_free(&lookup->artifact);
     heap_free(&lookup->missing_chunks);
-    lookup->is_found = false;
+    lookup->is_found = lookup->needs_clerk = false;
 }
 
 static void free_lookup(void *state)
@@ -110,7 +114,7 @@ static const char *find_shortcoming(const StoredJob *stored, const SubmitRequest
     return NULL;
 }
 
-static Status prepare_compile(Call *call, const char *shortcoming)
+static Status claim_and_explain(Call *call)
 {
     Lookup *lookup = call->state;
     JobSpec *spec = &lookup->spec;
@@ -120,14 +124,28 @@ static Status prepare_compile(Call *call, const char *shortcoming)
         return call->error.status;
     if (lookup->missing_chunks.size || spec->is_dump)
         return STATUS_OK;
-    if (!shortcoming) {
+    /* If this fails, the job only does not outlast a crash. */
+    if (spec->request.detach)
+        store_note_detached(store, call->job, &spec->request, &call->error);
+    if (!lookup->shortcoming) {
         /* The job can do without its explanation. */
         store_explain_miss(store, &spec->key, spec->request.label, &spec->miss, &call->error);
         return STATUS_OK;
     }
     spec->miss = (Miss){.nearest = spec->key.job};
-    snprintf(spec->miss.message, sizeof spec->miss.message, "%s", shortcoming);
+    snprintf(spec->miss.message, sizeof spec->miss.message, "%s", lookup->shortcoming);
     return STATUS_OK;
+}
+
+static Status prepare_compile(Call *call, const char *shortcoming)
+{
+    Lookup *lookup = call->state;
+    const SubmitRequest *request = &lookup->spec.request;
+    if (limits_check_inputs(call->server, request->files, &call->error))
+        return call->error.status;
+    lookup->shortcoming = shortcoming;
+    lookup->needs_clerk = request->detach || store_takes_chunks(request->files);
+    return lookup->needs_clerk ? STATUS_OK : claim_and_explain(call);
 }
 
 static Status look_for_hit(Call *call)
@@ -181,6 +199,12 @@ static void admit(Call *call);
 static void after_looking_for_hit(Call *call)
 {
     Lookup *lookup = call->state;
+    if (lookup->needs_clerk) {
+        lookup->needs_clerk = false;
+        lookup->has_had_clerk = true;
+        call_hand_over(call, call->server->clerks, claim_and_explain, after_looking_for_hit);
+        return;
+    }
     TAILQ_REMOVE(&call->server->lookups, call, link);
     if (call->error.status) {
         call_finish(call);
@@ -202,7 +226,8 @@ static void admit(Call *call)
 {
     const Lookup *lookup = call->state;
     memcpy(call->job, lookup->spec.key.job.text, sizeof call->job);
-    if (!join_job_in_flight(call))
+    bool must_be_noted = lookup->spec.request.detach && !lookup->has_had_clerk;
+    if (must_be_noted || !join_job_in_flight(call))
         start_lookup(call, look_for_hit, after_looking_for_hit);
 }
 

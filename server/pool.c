@@ -1,8 +1,12 @@
 #include "server/pool.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
-enum { STACK_SIZE = 16 << 20 }; /* whatever the ulimit of the client that started the daemon */
+enum {
+    STACK_SIZE = 16 << 20, /* whatever the ulimit of the client that started the daemon */
+    SIGNAL_STACK_SIZE = 64 << 10,
+};
 
 typedef TAILQ_HEAD(TaskQueue, Task) TaskQueue;
 
@@ -17,9 +21,8 @@ struct Pool {
     uv_thread_t threads[];
 };
 
-static void work(void *user)
+static void run_tasks(Pool *pool)
 {
-    Pool *pool = user;
     uv_mutex_lock(&pool->lock);
     while (!pool->closing) {
         Task *task = TAILQ_FIRST(&pool->queued);
@@ -28,7 +31,6 @@ static void work(void *user)
             continue;
         }
         TAILQ_REMOVE(&pool->queued, task, link);
-        task->queued_in = NULL;
         uv_mutex_unlock(&pool->lock);
         task->run(task->user);
         uv_mutex_lock(&pool->lock);
@@ -39,6 +41,19 @@ static void work(void *user)
         uv_mutex_lock(&pool->lock);
     }
     uv_mutex_unlock(&pool->lock);
+}
+
+/* The crash handler needs a stack of its own to name the job whose stack overflowed. */
+static void work(void *pool)
+{
+    char memory[SIGNAL_STACK_SIZE];
+    stack_t earlier, own = {.ss_sp = memory, .ss_size = sizeof memory};
+    bool has_none = sigaltstack(NULL, &earlier) == 0 && earlier.ss_flags & SS_DISABLE;
+    if (has_none)
+        sigaltstack(&own, NULL);
+    run_tasks(pool);
+    if (has_none)
+        sigaltstack(&earlier, NULL);
 }
 
 static void finish_tasks(uv_async_t *handle)
@@ -105,23 +120,9 @@ void pool_submit(Pool *pool, Task *task)
 {
     uv_mutex_lock(&pool->lock);
     TAILQ_INSERT_TAIL(&pool->queued, task, link);
-    task->queued_in = pool;
     bool all_busy = ++pool->unfinished > pool->thread_count;
     uv_mutex_unlock(&pool->lock);
     uv_cond_signal(&pool->has_work);
     if (all_busy && pool->thread_count < pool->max_threads)
         add_thread(pool);
-}
-
-bool pool_withdraw(Pool *pool, Task *task)
-{
-    uv_mutex_lock(&pool->lock);
-    bool is_queued = task->queued_in == pool;
-    if (is_queued) {
-        TAILQ_REMOVE(&pool->queued, task, link);
-        task->queued_in = NULL;
-        pool->unfinished--;
-    }
-    uv_mutex_unlock(&pool->lock);
-    return is_queued;
 }

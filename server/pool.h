@@ -13,7 +13,6 @@ typedef struct Task {
     void (*run)(void *user);  /* on one of the pool's threads */
     void (*done)(void *user); /* then on the loop */
     void *user;
-    Pool *queued_in;
     TAILQ_ENTRY(Task) link;
 } Task;
 
@@ -23,5 +22,3 @@ Pool *pool_create(uv_loop_t *loop, size_t max_threads);
 void pool_close(Pool *pool);
 
 void pool_submit(Pool *pool, Task *task);
-/* Takes back a task that was last submitted to this pool, unless it has started. */
-bool pool_withdraw(Pool *pool, Task *task);

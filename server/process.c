@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -30,13 +31,24 @@ static double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* A server outlasts its killed supervisor by a moment. Unlike the lock itself, this second one is inherited,
+ * and so is held until both have gone. */
+static void await_last_server(int lock)
+{
+    double deadline = seconds_now() + LOCK_PATIENCE_SECONDS;
+    while (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && seconds_now() < deadline)
+        usleep(POLL_MICROSECONDS);
+}
+
 /* STATUS_UNAVAILABLE if another process has the lock. */
 static Status try_lock(const Location *location, int *lock, Error *error)
 {
     *lock = open(location->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (*lock >= 0 && fcntl(*lock, F_SETLK, &whole) == 0)
+    if (*lock >= 0 && fcntl(*lock, F_SETLK, &whole) == 0) {
+        await_last_server(*lock);
         return STATUS_OK;
+    }
     int cause = errno;
     if (*lock >= 0)
         close(*lock);

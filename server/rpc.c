@@ -58,7 +58,8 @@ struct Rpc {
     int ipc_listeners[MAX_LISTENERS + 1];
     size_t ipc_listener_count;
     Linger lingers[LINGER_SLOTS]; /* by peer */
-    _Atomic int64_t connections;
+    _Atomic int64_t connections, max_connections;
+    int last_port;
     IdlePeers tls_peers;
     uv_timer_t idle_timer;
     int closing_handles;
@@ -164,6 +165,8 @@ static void on_pipe_event(nng_pipe pipe, nng_pipe_ev event, void *user)
     rpc->connections += event == NNG_PIPE_EV_ADD_PRE ? 1 : -1;
     if (event != NNG_PIPE_EV_ADD_PRE)
         idle_peers_remove(&rpc->tls_peers, pipe.id);
+    else if (rpc->max_connections && rpc->connections > rpc->max_connections)
+        nng_pipe_close(pipe);
     else if (nng_pipe_get_bool(pipe, NNG_OPT_TLS_VERIFIED, &is_verified) == 0 &&
              !idle_peers_add(&rpc->tls_peers, pipe.id))
         nng_pipe_close(pipe);
@@ -306,6 +309,7 @@ static int start_listener(Rpc *rpc, const char *url, bool is_ipc, ListenScope sc
         log_event(LOG_INFO, "listening", LOG_TEXT("url", url), LOG_NUMBER("port", port));
     else if (!code)
         log_event(LOG_INFO, "listening", LOG_TEXT("url", url));
+    rpc->last_port = port;
     return code;
 }
 
@@ -414,6 +418,16 @@ bool exchange_is_over_ipc(const Exchange *exchange)
 bool peer_is_connected(PeerId peer)
 {
     return nng_listener_id(nng_pipe_listener((nng_pipe){peer})) > 0;
+}
+
+int rpc_last_port(const Rpc *rpc)
+{
+    return rpc->last_port;
+}
+
+void rpc_limit_connections(Rpc *rpc, int64_t limit)
+{
+    rpc->max_connections = limit;
 }
 
 int64_t rpc_connection_count(Rpc *rpc)

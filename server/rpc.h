@@ -50,6 +50,10 @@ void exchange_peer_address(const Exchange *exchange, char address[PEER_ADDRESS_S
 bool exchange_is_over_ipc(const Exchange *exchange);
 bool peer_is_connected(PeerId peer);
 
+/* Of the latest rpc_listen; 0 for ipc://. */
+int rpc_last_port(const Rpc *rpc);
+/* A connection beyond that many is closed as it comes. Call it before listening. */
+void rpc_limit_connections(Rpc *rpc, int64_t limit);
 int64_t rpc_connection_count(Rpc *rpc);
 /* Some reply may not have been written to its connection yet. */
 bool rpc_is_sending(const Rpc *rpc);

@@ -2,6 +2,7 @@
 
 #include "server/job_services.h"
 #include "server/log.h"
+#include "server/quarantine.h"
 #include "server/recorder.h"
 #include "server/translate.h"
 
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum { INPUT_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
@@ -38,7 +40,7 @@ static Status load_input(Host *host, const InputFile *file, uint8_t **data)
 {
     Error *error = &host->input_error;
     host->input_bytes += (size_t)file->size;
-    if (host->input_bytes > host->run->memory_size || !(*data = allocate_input((size_t)file->size)))
+    if (host->input_bytes > host->run->allowance || !(*data = allocate_input((size_t)file->size)))
         return error_set(error, STATUS_OUT_OF_MEMORY,
                          "the daemon has no memory for '%s', which has %" PRId64 " bytes", file->name,
                          file->size);
@@ -85,6 +87,7 @@ static void report_progress(void *user, int index, int count, const char *pass)
     run->progress.count = count;
     snprintf(run->progress.pass, sizeof run->progress.pass, "%s", pass);
     uv_mutex_unlock(&run->lock);
+    quarantine_watch_pass(run->progress.pass);
     if (run->is_watched)
         uv_async_send(run->on_progress);
 }
@@ -100,6 +103,21 @@ RunProgress run_progress(Run *run)
 static bool is_cancelled(void *user)
 {
     return ((Host *)user)->run->is_cancelled;
+}
+
+size_t model_size(InputFileList files)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < files.count; i++)
+        size += *files.items[i].name == '@' ? 0 : (size_t)files.items[i].size;
+    return size;
+}
+
+/* What the model leaves of the allowance. */
+static size_t compiler_budget(const Run *run)
+{
+    size_t model = model_size(run->spec->request.files);
+    return MIN(model < run->allowance ? run->allowance - model : 1, run->memory_size / 4 * 3);
 }
 
 /* NULL if memory ran out before the compiler was called. */
@@ -119,7 +137,7 @@ static const DriverResult *compile(Host *host)
                                  .options = options,
                                  .option_count = spec->request.options.count,
                                  .snapshots = host->run->snapshots,
-                                 .memory_budget = host->run->memory_size / 4 * 3,
+                                 .memory_budget = compiler_budget(host->run),
                                  .dump = spec->is_dump,
                                  .dump_index = (int)spec->dump_index};
         DriverHost callbacks = {.user = host,
@@ -129,7 +147,9 @@ static const DriverResult *compile(Host *host)
                                 .report_progress = report_progress,
                                 .is_cancelled = is_cancelled};
         job_services_add(&host->services, host->run, &host->input_error, &callbacks);
+        host->run->is_compiling = true;
         result = driver_compile(&request, &callbacks);
+        host->run->is_compiling = false;
         job_services_free(&host->services);
     }
     free(options);
@@ -156,6 +176,17 @@ static Status copy_result(Run *run, const JobResult *result)
     return stored_copy(&run->result_owner, &wire_JobResult, result, &run->result, &run->error);
 }
 
+/* The result then points into `storage`, which starts zeroed. */
+static bool add_diagnostic(JobResult *result, Diagnostic diagnostic, HeapBuffer *storage)
+{
+    heap_append(storage, result->diagnostics.items, result->diagnostics.count * sizeof diagnostic);
+    heap_append(storage, &diagnostic, sizeof diagnostic);
+    if (!storage->failed)
+        result->diagnostics =
+            (DiagnosticList){(const Diagnostic *)storage->data, result->diagnostics.count + 1};
+    return !storage->failed;
+}
+
 /* For a job whose commit failed with run->error. */
 static void answer_uncached(Run *run, JobRecord record)
 {
@@ -164,13 +195,11 @@ static void answer_uncached(Run *run, JobRecord record)
     log_event(LOG_WARNING, "job_uncached", LOG_TEXT("job", run->spec->key.job.text),
               LOG_TEXT("error", run->error.message));
     heap_printf(&warning, "the job was not cached, as %s; free some space on that disk", run->error.message);
-    heap_append(&diagnostics, result.diagnostics.items, result.diagnostics.count * sizeof(Diagnostic));
-    heap_append(&diagnostics, &(Diagnostic){"warning", heap_text(&warning), ""}, sizeof(Diagnostic));
-    result.diagnostics = (DiagnosticList){(const Diagnostic *)diagnostics.data, result.diagnostics.count + 1};
     record.result = &result;
     run->is_uncached = true;
     run->error.status = STATUS_OK;
-    if (warning.failed || diagnostics.failed)
+    if (warning.failed ||
+        !add_diagnostic(&result, (Diagnostic){"warning", heap_text(&warning), ""}, &diagnostics))
         error_no_memory(&run->error);
     else if (!copy_result(run, &result))
         store_keep_in_memory(run->store, &record, &run->error);
@@ -204,6 +233,31 @@ static void commit_mishap(Run *run, const Error *cause, JobRecord record)
     commit(run, &(JobResult){.outcome = cause->status, .diagnostics = {&diagnostic, 1}}, record);
 }
 
+/* The compiler does not know why it was stopped, or where its budget came from. */
+static void commit_compiled(Run *run, JobResult *result, JobRecord record)
+{
+    char text[160];
+    HeapBuffer diagnostics = {0};
+    if (result->outcome == STATUS_CANCELLED && run->is_overdue) {
+        snprintf(text, sizeof text,
+                 "the job ran past its deadline of %" PRId64 " s; raise smeltd's --job-timeout",
+                 run->timeout_seconds);
+        result->outcome = STATUS_DEADLINE;
+        result->diagnostics.count = 0;
+        add_diagnostic(result, (Diagnostic){"error", text, ""}, &diagnostics);
+    } else if (result->outcome == STATUS_OUT_OF_MEMORY) {
+        snprintf(text, sizeof text, "the job's memory budget was %zu MiB; see smeltd's --job-memory",
+                 run->allowance >> 20);
+        add_diagnostic(result, (Diagnostic){"remark", text, ""}, &diagnostics);
+    }
+    if (result->outcome != STATUS_OK)
+        result->files.count = 0;
+    run->needs_more = result->outcome == STATUS_OUT_OF_MEMORY && run->may_get_more && !run->is_cancelled;
+    if (!run->needs_more)
+        commit(run, result, record);
+    heap_free(&diagnostics);
+}
+
 static void record_run(Host *host, const DriverResult *compiled, int64_t microseconds)
 {
     Run *run = host->run;
@@ -213,6 +267,8 @@ static void record_run(Host *host, const DriverResult *compiled, int64_t microse
     Error cause;
     if (host->input_error.status == STATUS_NOT_FOUND || host->input_error.status == STATUS_UNAVAILABLE) {
         error_set(&run->error, STATUS_UNAVAILABLE, "the job's input left the cache; submit it again");
+    } else if (host->input_error.status == STATUS_OUT_OF_MEMORY && run->may_get_more && !run->is_cancelled) {
+        run->needs_more = true;
     } else if (host->input_error.status) {
         commit_mishap(run, &host->input_error, record);
     } else if (!recorder_finish(&host->recorder, &result.files, &record)) {
@@ -224,9 +280,7 @@ static void record_run(Host *host, const DriverResult *compiled, int64_t microse
         error_no_memory(&cause);
         commit_mishap(run, &cause, record);
     } else {
-        if (result.outcome != STATUS_OK)
-            result.files.count = 0;
-        commit(run, &result, record);
+        commit_compiled(run, &result, record);
     }
     result_storage_free(&storage);
 }
@@ -251,9 +305,14 @@ void run_execute(Run *run)
     if (run->is_cancelled) {
         error_set(&error, STATUS_CANCELLED, "the job was cancelled before it started");
         commit_mishap(run, &error, (JobRecord){0});
+    } else if (quarantine_check(run->spec->key.job.text, &error)) {
+        run->is_quarantined = true;
+        commit_mishap(run, &error, (JobRecord){0});
     } else {
         run->has_started = true;
+        quarantine_watch(run->spec->key.job.text);
         compile_and_record(run);
+        quarantine_watch(NULL);
     }
     if (!run->error.status)
         inline_artifact_load(&run->artifact, run->store, &run->result);
@@ -267,5 +326,6 @@ void run_clear(Run *run)
     inline_artifact_free(&run->artifact);
     run->result = (JobResult){0};
     run->error.status = STATUS_OK;
-    run->is_cancelled = run->has_started = run->is_uncached = false;
+    run->is_cancelled = run->is_overdue = run->has_started = false;
+    run->is_uncached = run->needs_more = run->is_quarantined = false;
 }

@@ -15,6 +15,9 @@ typedef struct {
     int64_t dump_index;
 } JobSpec;
 
+/* The bytes of the files that are no attachments. An attachment may be read in pieces. */
+size_t model_size(InputFileList files);
+
 enum { MAX_PASS_NAME = 96 };
 
 typedef struct {
@@ -26,17 +29,24 @@ typedef struct {
     /* Set before the run. */
     const JobSpec *spec;
     Store *store;
-    size_t memory_size, thread_count;
+    size_t thread_count;
+    size_t memory_size; /* of the machine */
+    size_t allowance;   /* for the model and the compiler together */
+    bool may_get_more;
+    int64_t timeout_seconds;
     bool snapshots;
     int64_t created;
     uv_async_t *on_progress;
 
     /* Shared while it runs. */
-    atomic_bool is_cancelled, is_watched, has_started;
+    atomic_bool is_cancelled, is_watched, has_started, is_compiling;
+    atomic_bool is_overdue; /* and so cancelled */
     uv_mutex_t lock;
     RunProgress progress; /* under the lock */
 
     /* Afterwards there is either an error, and the job was not recorded, or a result. */
+    bool needs_more; /* memory; there is then neither */
+    bool is_quarantined;
     Error error;
     JobResult result;
     bool is_uncached; /* the disk would not take the job, so it is only in memory */

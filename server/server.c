@@ -3,8 +3,11 @@
 #include "server/access.h"
 #include "server/call.h"
 #include "server/jobs.h"
+#include "server/limits.h"
 #include "server/monitor.h"
 #include "server/process.h"
+#include "server/quarantine.h"
+#include "server/supervisor.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -17,10 +20,10 @@
 enum {
     HEARTBEAT_MS = 1000,
     STOPPING_HEARTBEAT_MS = 1,
-    JOB_GRACE_MS = 5000,       /* after a stop, jobs in flight get this long */
-    DOWNLOAD_GRACE_MS = 10000, /* downloads this long */
-    SEND_GRACE_MS = 1000,      /* and the last replies this long after all else */
+    DOWNLOAD_GRACE_MS = 5000, /* after a stop, downloads get this much longer than jobs */
+    SEND_GRACE_MS = 1000,     /* and the last replies this long after all else */
     READER_THREADS = 8,
+    CLERK_THREADS = 2,
     WRITER_THREADS = 2, /* one checks its chunks while the other writes */
 };
 
@@ -58,10 +61,15 @@ void server_keep_house(Server *server)
     pool_submit(server->janitor, &server->housekeeping);
 }
 
+static bool has_drained_for(const Server *server, uint64_t extra_ms)
+{
+    uint64_t allowed = (uint64_t)server->settings->drain_seconds * 1000 + extra_ms;
+    return server->is_stopping && uv_now(&server->loop) - server->stopping_since >= allowed;
+}
+
 bool server_has_work(const Server *server)
 {
-    bool is_overdue =
-        server->is_stopping && uv_now(&server->loop) - server->stopping_since >= DOWNLOAD_GRACE_MS;
+    bool is_overdue = has_drained_for(server, DOWNLOAD_GRACE_MS);
     return server->job_count || (!is_overdue && store_has_downloads(server->store));
 }
 
@@ -69,6 +77,7 @@ static void on_heartbeat(uv_timer_t *timer)
 {
     Server *server = timer->data;
     uint64_t now = uv_now(&server->loop), idle_limit = server->settings->idle_exit_seconds * 1000;
+    supervisor_note_alive();
     if (server->job_count || server->call_count)
         server->last_active = now;
     if (idle_limit && now - server->last_active >= idle_limit)
@@ -80,7 +89,7 @@ static void on_stopping_heartbeat(uv_timer_t *timer)
 {
     Server *server = timer->data;
     uint64_t now = uv_now(&server->loop);
-    if (now - server->stopping_since >= JOB_GRACE_MS)
+    if (has_drained_for(server, 0))
         jobs_abandon_all(server);
     if (server_has_work(server) || server->call_count || server->is_housekeeping)
         return;
@@ -96,6 +105,7 @@ void server_stop(Server *server, const char *reason)
         return;
     log_event(LOG_INFO, "stopping", LOG_TEXT("reason", reason), LOG_NUMBER("jobs", server->job_count));
     server->is_stopping = true;
+    supervisor_note_stopping();
     server->stopping_since = uv_now(&server->loop);
     uv_timer_start(&server->heartbeat, on_stopping_heartbeat, 0, STOPPING_HEARTBEAT_MS);
 }
@@ -103,7 +113,11 @@ void server_stop(Server *server, const char *reason)
 static void on_signal(uv_signal_t *handle, int number)
 {
     Server *server = handle->data;
-    if (server->is_stopping)
+    bool is_passed_on = number == SUPERVISOR_STOP_SIGNAL;
+    int count = is_passed_on ? supervisor_stop_signals(&number) : ++server->stop_signals;
+    if (!count)
+        return;
+    if (count > 1)
         jobs_abandon_all(server);
     server_stop(server, number == SIGTERM ? "SIGTERM" : "SIGINT");
 }
@@ -127,8 +141,8 @@ static bool start_loop(Server *server)
     server->has_loop = uv_loop_init(loop) == 0;
     if (!server->has_loop || uv_async_init(loop, &server->progress, jobs_on_progress))
         return false;
-    const int numbers[] = {SIGTERM, SIGINT};
-    for (size_t i = 0; i < 2; i++) {
+    const int numbers[] = {SIGTERM, SIGINT, SUPERVISOR_STOP_SIGNAL};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         server->signals[i].data = server;
         if (uv_signal_init(loop, &server->signals[i]) ||
             uv_signal_start(&server->signals[i], on_signal, numbers[i]))
@@ -142,9 +156,10 @@ static bool start_loop(Server *server)
     server->readers = pool_create(loop, READER_THREADS);
     server->viewers = pool_create(loop, server->worker_count);
     server->writers = pool_create(loop, WRITER_THREADS);
-    server->workers = pool_create(loop, server->worker_count);
+    server->clerks = pool_create(loop, CLERK_THREADS);
     server->janitor = pool_create(loop, 1);
-    return server->readers && server->viewers && server->writers && server->workers && server->janitor;
+    return server->readers && server->viewers && server->writers && server->clerks && server->janitor &&
+           queue_open(&server->queue, loop, server->settings, server->worker_count, server->memory_size);
 }
 
 /* Names the cache's own socket, by whatever path. */
@@ -160,14 +175,18 @@ static Status start_listening(Server *server, Error *error)
     const Settings *settings = server->settings;
     if (access_check_settings(settings, error) || access_open(settings, &server->access, error))
         return error->status;
+    limits_open(server);
     char own_url[MAX_SOCKET_PATH + 8];
     snprintf(own_url, sizeof own_url, "ipc://%s", server->location->socket);
     Status status = rpc_listen(server->rpc, own_url, LISTEN_OWNER_ONLY, NULL, error);
     rpc_close_idle_tls_peers(server->rpc, settings->tls_idle_seconds);
-    for (size_t i = 0; i < settings->listen_count && !status; i++)
-        if (!is_own_socket(server, settings->listen[i]))
-            status = rpc_listen(server->rpc, settings->listen[i], settings_listen_scope(settings),
-                                &settings->tls, error);
+    for (size_t i = 0; i < settings->listen_count && !status; i++) {
+        char buffer[PATH_MAX];
+        const char *url = supervisor_steady_url(i, settings->listen[i], buffer, sizeof buffer);
+        if (!is_own_socket(server, url) &&
+            !(status = rpc_listen(server->rpc, url, settings_listen_scope(settings), &settings->tls, error)))
+            supervisor_note_port(i, rpc_last_port(server->rpc));
+    }
     return status ? status : monitor_open(server, error);
 }
 
@@ -185,14 +204,21 @@ Status server_open(Server *server, const Settings *settings, const Location *loc
     server->memory_size = measure_memory();
     TAILQ_INIT(&server->jobs);
     TAILQ_INIT(&server->lookups);
+    if (supervisor_restarts())
+        log_event(LOG_ERROR, "restarted", LOG_TEXT("after", supervisor_last_ending()),
+                  LOG_NUMBER("restarts", supervisor_restarts()));
+    quarantine_open(lock);
     if (!start_loop(server))
         return error_set(error, STATUS_INTERNAL, "cannot start the event loop and its threads");
     if (store_open(location->folder, settings->cache_size, log_store_event, &server->store, error) ||
         rpc_open(&server->loop, call_begin, server, &server->rpc, error) || start_listening(server, error))
         return error->status;
     log_event(LOG_INFO, "started", LOG_TEXT("version", SMELT_VERSION), LOG_TEXT("build", protocol_build_id),
-              LOG_NUMBER("pid", getpid()), LOG_TEXT("cache_dir", location->folder),
-              LOG_NUMBER("cache_limit", settings->cache_size), LOG_NUMBER("workers", server->worker_count));
+              LOG_NUMBER("pid", supervisor_daemon_pid()), LOG_NUMBER("server_pid", getpid()),
+              LOG_TEXT("cache_dir", location->folder), LOG_NUMBER("cache_limit", settings->cache_size),
+              LOG_NUMBER("workers", server->worker_count));
+    jobs_resume_detached(server);
+    supervisor_note_ready();
     return STATUS_OK;
 }
 
@@ -219,7 +245,9 @@ void server_close(Server *server)
     pool_close(server->readers);
     pool_close(server->viewers);
     pool_close(server->writers);
-    pool_close(server->workers);
+    pool_close(server->clerks);
+    queue_close(&server->queue);
+    heap_free(&server->admitted);
     pool_close(server->janitor);
     store_close(server->store);
     if (server->has_loop) {

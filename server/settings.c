@@ -62,6 +62,11 @@ static const char *parse_workers(const char *text, void *value)
     return read_number(text, 1, MAX_WORKERS, value) ? NULL : "a number from 1 to 1024";
 }
 
+static const char *parse_count(const char *text, void *value)
+{
+    return read_number(text, 1, 65536, value) ? NULL : "a number from 1 to 65536";
+}
+
 static const char *parse_seconds(const char *text, void *value)
 {
     return read_number(text, 0, INT32_MAX, value) ? NULL : "a number of seconds";
@@ -121,6 +126,16 @@ static const Flag flags[] = {
     {"--cache-size", "SIZE", "SMELT_CACHE_SIZE", parse_size, AT(cache_size), "default: 10G"},
     {"--workers", "N", "SMELT_WORKERS", parse_workers, AT(workers), "jobs at once; default: one a processor"},
     {"--plugin", "FILE", NULL, parse_plugin, 0, "add the passes of this shared library; repeatable"},
+    {"--memory", "SIZE", "SMELT_MEMORY", parse_size, AT(memory),
+     "for all running jobs; default: 3/4 of the machine's"},
+    {"--job-memory", "SIZE", "SMELT_JOB_MEMORY", parse_size, AT(job_memory), "for one job; default: all"},
+    {"--job-timeout", "SECONDS", "SMELT_JOB_TIMEOUT", parse_seconds, AT(job_timeout_seconds),
+     "default: 1800; 0 is none"},
+    {"--max-model-size", "SIZE", "SMELT_MAX_MODEL_SIZE", parse_size, AT(max_model_size), "default: 64G"},
+    {"--max-queue", "N", "SMELT_MAX_QUEUE", parse_count, AT(max_queue), "jobs that wait; default: 4096"},
+    {"--max-connections", "N", "SMELT_MAX_CONNECTIONS", parse_count, AT(max_connections), "default: 4096"},
+    {"--drain", "SECONDS", "SMELT_DRAIN", parse_seconds, AT(drain_seconds),
+     "for jobs to end after SIGTERM; default: 5"},
     {"--idle-exit", "SECONDS", "SMELT_IDLE_EXIT", parse_seconds, AT(idle_exit_seconds),
      "default: 1800 if private, else 0 (never)"},
     {"--log-level", "LEVEL", "SMELT_LOG_LEVEL", parse_level, AT(log_level), "debug, info, warning or error"},
@@ -217,6 +232,10 @@ static Status parse_sources(const char *config, int argc, char **argv, Settings 
 {
     *settings = (Settings){.cache_size = DEFAULT_CACHE_SIZE, .idle_exit_seconds = -1, .log_level = LOG_INFO};
     settings->tls_idle_seconds = TLS_IDLE_SECONDS;
+    settings->max_queue = settings->max_connections = 4096;
+    settings->max_model_size = (int64_t)64 << 30;
+    settings->job_timeout_seconds = 1800;
+    settings->drain_seconds = 5;
     if (config && config_file_read(config, apply_entry, settings, error))
         return error->status;
     for (const Flag *flag = flags; flag->name; flag++) {

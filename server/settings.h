@@ -12,6 +12,8 @@ typedef struct {
     size_t plugin_count;
     const char *cache_dir; /* NULL for the default */
     int64_t cache_size, workers, idle_exit_seconds;
+    int64_t max_queue, max_connections, max_model_size, job_timeout_seconds, drain_seconds;
+    int64_t memory, job_memory;         /* 0 if not set */
     const char *config, *tokens, *http; /* NULL if not set */
     TlsFiles tls;
     int64_t tls_idle_seconds;

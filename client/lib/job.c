@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_RESUBMISSIONS = 8,
+    MAX_RESUBMISSIONS = 64, /* each crash or kill of the daemon takes one, whoever's fault it is */
     MAX_UPLOADS = 8,
     UNWATCHED_MS = 200, /* most jobs end sooner, and would be slowed by a round trip for each pass */
     LONG_WAIT_MS = 20 * 1000,
@@ -171,6 +171,17 @@ static Status ask(SmeltJob *job, Task *task, Method method, const void *request)
     return STATUS_OK;
 }
 
+/* A process is one client of the daemon's queue, and so are all the detached jobs of one machine. */
+static const char *name_client(SmeltJob *job)
+{
+    char host[65] = "";
+    gethostname(host, sizeof host - 1);
+    DigestHex machine = digest_hex_of((Bytes){(const uint8_t *)host, strlen(host)});
+    snprintf(job->client_name, sizeof job->client_name, "%.16s-%d", machine.text,
+             job->request.detach ? 0 : (int)getpid());
+    return job->client_name;
+}
+
 static Status send_job(SmeltJob *job, Task *task)
 {
     job->ended = false;
@@ -180,6 +191,7 @@ static Status send_job(SmeltJob *job, Task *task)
 
     job->request.options = options_of(job);
     job->request.no_data = job->request.detach;
+    job->request.client = name_client(job);
     Status status = inputs_describe(&job->inputs, task, &job->request.files);
     /* Chunks can be evicted, or lost in a restart, before the job that needs them is submitted. */
     for (int uploads = 0; !status; uploads++) {

@@ -24,6 +24,7 @@ struct SmeltJob {
     pthread_mutex_t lock;
     DigestHex key; /* empty until the daemon knows the job */
     DigestHex ticket;
+    char client_name[96];
     Reply reply;
     bool missed;
     char *miss_reason;

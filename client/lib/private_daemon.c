@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -103,19 +104,33 @@ Status private_daemon_start(Task *task, const Location *location)
     return status;
 }
 
-bool process_has_gone(pid_t process)
+enum { STAT_SIZE = 128 };
+
+/* Gives ") STATE PARENT ...", which follows the command's name, or NULL. */
+static const char *read_stat(pid_t process, char text[STAT_SIZE])
 {
-    char text[128];
-    snprintf(text, sizeof text, "/proc/%d/stat", (int)process);
+    snprintf(text, STAT_SIZE, "/proc/%d/stat", (int)process);
     int file = open(text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return true;
-    ssize_t size = read(file, text, sizeof text - 1);
+        return NULL;
+    ssize_t size = read(file, text, STAT_SIZE - 1);
     close(file);
     text[size > 0 ? size : 0] = 0;
-    /* The state follows the command's name, which is in parentheses. */
-    const char *name_end = strrchr(text, ')');
-    return !name_end || !strncmp(name_end, ") Z", 3) || !strncmp(name_end, ") X", 3);
+    return strrchr(text, ')');
+}
+
+pid_t process_parent(pid_t process)
+{
+    char text[STAT_SIZE];
+    const char *fields = read_stat(process, text);
+    return fields && strlen(fields) > 4 ? (pid_t)strtol(fields + 4, NULL, 10) : 0;
+}
+
+bool process_has_gone(pid_t process)
+{
+    char text[STAT_SIZE];
+    const char *fields = read_stat(process, text);
+    return !fields || !strncmp(fields, ") Z", 3) || !strncmp(fields, ") X", 3);
 }
 
 static Status await_release(Task *task, const Location *location, pid_t process, int64_t limit_ms)

@@ -10,5 +10,7 @@ Status private_daemon_start(Task *task, const Location *location);
 /* Ends the process if it still owns the location, by force if it does not go within the grace time. */
 Status private_daemon_end(Task *task, const Location *location, pid_t process, int64_t grace_ms);
 
+/* 0 if it cannot be told. */
+pid_t process_parent(pid_t process);
 /* A process that has exited counts as gone, even if its parent has not collected it. */
 bool process_has_gone(pid_t process);

@@ -4,6 +4,7 @@
 #include "client/lib/private_daemon.h"
 
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum {
@@ -11,6 +12,7 @@ enum {
     MAX_STARTS = 8,
     LONGEST_START_MS = 10 * 1000,
     MAX_PAUSE_MS = 500,
+    BUSY_PATIENCE = 20, /* times the retry time: a daemon that says it is busy will get round to us */
     MIN_SILENCE_MS = 1000,
     MAX_SILENCE_MS = 10 * 60 * 1000, /* even from a daemon that answers pings */
 };
@@ -21,6 +23,7 @@ typedef struct {
     Task *task;
     bool single_try;
     bool timed_out;
+    int busy_ms; /* the last try was refused with this time to wait */
     int64_t last_probe;
     int starts;
     bool located;
@@ -124,8 +127,11 @@ static Status ask_once(Task *task, Method method, Single *single, pid_t *daemon,
     Status status = open_link(&call);
     if (daemon)
         *daemon = !call.link ? -(pid_t)call.timed_out : call.link->peer > 0 ? call.link->peer : -1;
+    pid_t parent = daemon && *daemon > 0 && method == METHOD_STOP ? process_parent(*daemon) : 0;
     if (!status)
         status = exchange(&call);
+    if (!status && parent && single->reply && single->reply->body.stop.pid == parent)
+        *daemon = parent;
     if (timed_out)
         *timed_out = call.timed_out;
     call_finish(&call);
@@ -214,6 +220,8 @@ static Status take_next(Call *call)
     wire_free(reply->message);
     Status status =
         reply_decode(heap_bytes(&reply->bytes), batch->method, &reply->body, &reply->message, thread_error());
+    if (status == STATUS_UNAVAILABLE)
+        call->busy_ms = reply_retry_time(reply->message);
     if (!status && !(status = batch->take(batch->user, call->taken, reply)))
         call->taken++;
     return status;
@@ -259,8 +267,10 @@ static Status try_once(Call *call)
 {
     SmeltClient *client = call->task->client;
     call->timed_out = false;
+    call->busy_ms = 0;
     call->link = client_take_link(client);
-    Status status = call->link ? STATUS_OK : open_link(call);
+    bool has_served = call->link;
+    Status status = has_served ? STATUS_OK : open_link(call);
     if (status == STATUS_UNAVAILABLE && !client->server && !(status = start_daemon(call)))
         status = open_link(call);
     bool connected = !status;
@@ -269,7 +279,8 @@ static Status try_once(Call *call)
 
     /* A refusal leaves the connection sound, and closing it would let go of the jobs that it carried. */
     bool refused = call->sent == call->taken + 1 && call->slots[call->taken % WINDOW].arrived;
-    if (connected && (!status || (refused && status != STATUS_UNAVAILABLE)))
+    bool is_worth_keeping = status != STATUS_UNAVAILABLE || (has_served && call->busy_ms);
+    if (connected && (!status || (refused && is_worth_keeping)))
         client_keep_link(client, call->link);
     else
         link_close(call->link);
@@ -287,17 +298,37 @@ static Status pause_before_retry(const Call *call, int64_t milliseconds)
     return status;
 }
 
+/* Between a half and one and a half times as long, so that refused clients do not all come back at once. */
+static int64_t scatter(int64_t milliseconds)
+{
+    uint32_t random = 0;
+    if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
+        return milliseconds;
+    return milliseconds / 2 + random % (milliseconds + 1);
+}
+
 static Status retry(Call *call)
 {
     const SmeltClient *client = call->task->client;
-    int64_t first_failure = 0;
+    int64_t first_failure = 0, busy_since = 0;
     for (int failures = 0;; failures++) {
         size_t taken = call->taken;
         Status status = try_once(call);
         if (status != STATUS_UNAVAILABLE)
             return status;
-        if (call->taken > taken)
+        if (call->taken > taken) {
             failures = 0;
+            busy_since = 0;
+        }
+        if (call->busy_ms) {
+            busy_since = busy_since ? busy_since : clock_ms();
+            if (clock_ms() - busy_since >= BUSY_PATIENCE * client->retry_ms)
+                return status;
+            if ((status = pause_before_retry(call, scatter(call->busy_ms))))
+                return status;
+            failures = -1;
+            continue;
+        }
         if (failures == 0)
             first_failure = clock_ms();
         /* The first failure may be no more than an idle connection to a daemon that has since gone. */
@@ -331,5 +362,8 @@ Status rpc_call(Task *task, Method method, const void *request, Reply *reply)
 
 Status rpc_try(Task *task, Method method, const void *request, pid_t *daemon)
 {
-    return ask_once(task, method, &(Single){request, NULL}, daemon, NULL);
+    Reply reply = {0};
+    Status status = ask_once(task, method, &(Single){request, &reply}, daemon, NULL);
+    reply_free(&reply);
+    return status;
 }

@@ -37,5 +37,6 @@ typedef struct {
 Status rpc_batch(Task *task, const Batch *batch);
 
 /* One try, which starts no daemon and bears little silence. *daemon, unless NULL, gets the process that
- * accepted the connection: 0 if nobody did, and -1 if it is not in sight. */
+ * accepted the connection: 0 if nobody did, and -1 if it is not in sight. After a stop it is that
+ * process's supervisor, if there is one. */
 Status rpc_try(Task *task, Method method, const void *request, pid_t *daemon);

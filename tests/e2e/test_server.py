@@ -16,8 +16,8 @@ from tests.support.wire import GREETING, Wire, submission
 BOTH_TRANSPORTS = pytest.mark.parametrize("make_url", [str, free_tcp_url], ids=["ipc", "tcp"])
 
 
-def descriptor_count(daemon):
-    return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+def descriptor_count(wire):
+    return len(os.listdir(f"/proc/{wire.count('server_pid')}/fd"))
 
 
 def refusal(daemon):
@@ -193,14 +193,14 @@ def test_clients_that_leave_with_requests_in_flight_leak_nothing(fake_smeltd, ma
     daemon = fake_smeltd(url=make_url())
     observer = daemon.wire()
     wait_until(lambda: observer.count("connections") == 1)
-    before = descriptor_count(daemon)
+    before = descriptor_count(observer)
     for _ in range(200):
         wire = daemon.wire()
         for _ in range(4):
             wire.send("ping")
         wire.close()
     wait_until(lambda: observer.count("connections") == 1)
-    wait_until(lambda: descriptor_count(daemon) <= before + 4)  # a second reader may have opened the cache
+    wait_until(lambda: descriptor_count(observer) <= before + 4)  # a second reader may have opened the cache
 
 
 def test_a_second_daemon_on_the_same_socket_leaves_the_first_listening(fake_smeltd, smelt):

@@ -4,6 +4,8 @@
  *   reject     fails as a bad model does        oom        runs out of memory
  *   gate:PATH  waits until PATH exists          need:NAME  asks for the model's file NAME
  *   lines:N    appends N lines to the IR        header     adds a second file to the artifact
+ *   crash:HOW  abort, trap, overflow or exit    hang       never returns, even if cancelled
+ *   memory:N   needs a budget of N MiB
  *
  * The artifact is the job's inputs laid end to end, and a full dump is the IR followed by them. */
 #include "compiler/driver/driver.h"
@@ -13,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 const char driver_build_id[] = "5c21b7ed5c21b7ed5c21b7ed5c21b7ed5c21b7ed5c21b7ed5c21b7ed5c21b7ed";
@@ -64,12 +67,35 @@ static bool has_input(const DriverRequest *request, const char *name)
     return false;
 }
 
+static int recurse(const volatile int *depth)
+{
+    volatile int deeper = *depth + 1;
+    return deeper < 0 ? 0 : recurse(&deeper) + deeper;
+}
+
+static void crash(const char *how)
+{
+    prctl(PR_SET_DUMPABLE, 0); /* no core file */
+    if (strcmp(how, "trap") == 0)
+        __builtin_trap();
+    if (strcmp(how, "exit") == 0)
+        exit(0);
+    if (strcmp(how, "overflow") == 0)
+        exit(recurse(&(int){0}));
+    abort();
+}
+
 static bool run_step(Script *script, const DriverRequest *request, const DriverHost *host, const char *step,
                      const char *argument)
 {
     if (strcmp(step, "reject") == 0)
         return end(script, DRIVER_REJECTED, "rejected as scripted");
-    if (strcmp(step, "oom") == 0)
+    if (strcmp(step, "crash") == 0)
+        crash(argument);
+    while (strcmp(step, "hang") == 0)
+        pause();
+    if (strcmp(step, "oom") == 0 ||
+        (strcmp(step, "memory") == 0 && strtoul(argument, NULL, 10) << 20 > request->memory_budget))
         return end(script, DRIVER_OUT_OF_MEMORY, "out of memory as scripted");
     if (strcmp(step, "need") == 0 && !has_input(request, argument)) {
         script->missing_file = argument;
