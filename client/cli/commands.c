@@ -19,6 +19,7 @@ const Flag flags[FLAG_COUNT] = {
     [FLAG_INPUT_ORDER]         = {"input-order", "A,B", "Put the artifact's inputs in this order", JOB_OPTION, NULL},
     [FLAG_SIGNATURE]           = {"signature", "KEY", "Compile this signature or saved function", JOB_OPTION | REPEATABLE, NULL},
     [FLAG_ALL_SIGNATURES]      = {"all-signatures", NULL, "Compile every signature", JOB_OPTION, NULL},
+    [FLAG_ALLOW_CUSTOM_OPS]    = {"allow-custom-ops", NULL, "Turn unknown ops into custom calls", JOB_OPTION, NULL},
     [FLAG_INPUT_ARRAYS]        = {"input-arrays", "A,B", "The GraphDef nodes that are inputs", JOB_OPTION, "tf-input-arrays"},
     [FLAG_OUTPUT_ARRAYS]       = {"output-arrays", "A,B", "The GraphDef nodes that are outputs", JOB_OPTION, "tf-output-arrays"},
     [FLAG_TF_INPUT_SHAPES]     = {"tf-input-shapes", "1,4:8", "The shapes of the input arrays, in order", JOB_OPTION, NULL},

@@ -212,6 +212,9 @@ static const AttrSpec call_attrs[] = {
     NEEDED("kernel", ATTR_STRING), OPTIONAL("window", ATTR_INTS), OPTIONAL("arguments", ATTR_INTS),
     OPTIONAL("min", ATTR_FLOAT), OPTIONAL("max", ATTR_FLOAT), OPTIONAL("residual", ATTR_BOOL),
     OPTIONAL("updates", ATTR_BOOL), OPTIONAL("checked", ATTR_BOOL), PLACES, {0}};
+static const AttrSpec custom_attrs[] = {
+    NEEDED("target", ATTR_STRING), OPTIONAL("config", ATTR_STRING), OPTIONAL("attributes", ATTR_DICTIONARY),
+    OPTIONAL("computations", ATTR_ARRAY), PLACES, {0}};
 static const AttrSpec global_attrs[] = {
     NEEDED("sym_name", ATTR_STRING), NEEDED("value", ATTR_CONSTANT), OPTIONAL("offsets", ATTR_INTS), {0}};
 static const AttrSpec access_attrs[] = {NEEDED("global", ATTR_SYMBOL), PLACES, {0}};
@@ -229,6 +232,7 @@ const OpInfo cgen_ops[CGEN_OP_COUNT] = {
     ROW(COPY, "copy", 1, 1, 1, 0, READS, place_attrs, check_copy, "The same bytes, in memory of their own"),
     ROW(LOOP, "loop", 0, ANY_COUNT, 1, 1, READS, loop_attrs, check_loop, "Runs its body on the elements that it `reads`, and `writes` the result's"),
     ROW(CALL, "call", 0, ANY_COUNT, ANY_COUNT, 0, READS, call_attrs, check_call, "Calls a `kernel`; a result that nothing uses is its scratch memory"),
+    ROW(CUSTOM_CALL, "custom_call", 0, ANY_COUNT, ANY_COUNT, 0, 0, custom_attrs, check_static, "Calls the user's function for `target`"),
     ROW(IF, "if", 1, 1, ANY_COUNT, 2, PURE, place_attrs, check_if, "As nn.if"),
     ROW(WHILE, "while", 0, ANY_COUNT, ANY_COUNT, 2, PURE, place_attrs, check_while, "As nn.while; the carried values lie where its results do"),
     ROW(YIELD, "yield", 0, ANY_COUNT, 0, 0, PURE | TERMINATOR, NULL, check_static, "Ends a region"),

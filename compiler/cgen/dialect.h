@@ -11,6 +11,7 @@ typedef enum {
     CGEN_COPY,
     CGEN_LOOP,
     CGEN_CALL,
+    CGEN_CUSTOM_CALL,
     CGEN_IF,
     CGEN_WHILE,
     CGEN_YIELD,

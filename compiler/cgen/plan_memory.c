@@ -1,11 +1,11 @@
-/* cgen-plan-memory: gives every result its place. Variables lie at the start of the workspace, and the
- * functions share the rest. Steps number the ops in the order of the text, with one more for the end of each
- * op's regions.
+/* cgen-plan-memory: gives every result its place. Variables lie at the start of the workspace. The signatures
+ * share what follows, and each called computation, which runs while its caller does, has a part of its own.
+ * Steps number the ops in the order of the text, with one more for the end of each op's regions.
  */
 #include "compiler/cgen/cgen.h"
 #include "compiler/cgen/loop.h"
 #include "compiler/cgen/placement.h"
-#include "compiler/ir/module.h"
+#include "compiler/nn/custom_call.h"
 
 /* The most bytes that a function has in use at one step, variables aside. */
 #define LIVE_BYTES_ATTR "cgen.live_bytes"
@@ -205,7 +205,8 @@ static bool add_bytes(Context *context, int64_t *total, int64_t bytes)
     return true;
 }
 
-static void plan_function(Context *context, Op *function, int64_t base)
+/* Gives the end of the memory that it takes. */
+static int64_t plan_function(Context *context, Op *function, int64_t base)
 {
     Planner p = {.context = context};
     find_lives(&p, op_body(function));
@@ -228,6 +229,12 @@ static void plan_function(Context *context, Op *function, int64_t base)
     FOR_EACH_NESTED_OP(op, function)
         if (owns_memory(op))
             write_places(&p, op, base);
+    int64_t end = 0;
+    for (size_t i = 0; i < buffers.count; i++)
+        if (buffers.items[i]->offset + buffers.items[i]->bytes > end)
+            end = buffers.items[i]->offset + buffers.items[i]->bytes;
+    add_bytes(context, &base, end);
+    return base;
 }
 
 static void run(const PassContext *pass, Op *module)
@@ -240,8 +247,12 @@ static void run(const PassContext *pass, Op *module)
             add_bytes(context, &base, (int64_t)type_bytes(op_constant(op, "value")->type));
         }
     }
+    Map computations = called_computations(context, module, &cgen_ops[CGEN_CUSTOM_CALL]);
     FOR_EACH_FUNCTION(function, module)
-        if (keep_going(context))
+        if (map_get(&computations, text_of(symbol_name(function))) && keep_going(context))
+            base = plan_function(context, function, base);
+    FOR_EACH_FUNCTION(function, module)
+        if (!map_get(&computations, text_of(symbol_name(function))) && keep_going(context))
             plan_function(context, function, base);
 }
 

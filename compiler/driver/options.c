@@ -93,6 +93,11 @@ static void read_all_signatures(Reader *r, const char *value)
     r->options->source.all_signatures = read_switch(r, value);
 }
 
+static void read_allow_custom_ops(Reader *r, const char *value)
+{
+    r->options->source.allow_custom_ops = read_switch(r, value);
+}
+
 static void read_check_each(Reader *r, const char *value)
 {
     r->options->check_each = read_switch(r, value);
@@ -222,6 +227,7 @@ static const struct {
     {"weights", read_weights},
     {"signature", read_signature},
     {"all-signatures", read_all_signatures},
+    {"allow-custom-ops", read_allow_custom_ops},
     {"check-each", read_check_each},
     {"io-layout", read_io_layout},
     {"input-order", read_input_order},
@@ -260,6 +266,7 @@ static const char *canonical_form(Reader *r)
     Buffer out = {.arena = r->context->arena};
     buffer_format(&out, "target=%s\n%s", r->options->target->name,
                   r->options->source.all_signatures ? "all-signatures=\n" : "");
+    buffer_append_string(&out, r->options->source.allow_custom_ops ? "allow-custom-ops=\n" : "");
     buffer_append_string(&out, r->options->check_each ? "check-each=\n" : "");
     buffer_append_string(&out, r->options->channels_last_io ? "io-layout=nhwc\n" : "");
     append_names(&out, "layout", (NameList){&r->options->layouts, r->options->layouts != NULL, 0});

@@ -71,7 +71,8 @@ static void insert_input_order(Job *job)
 
 /* Each does nothing unless its flag is given. */
 static void (*const edits[])(Job *job) = {
-    insert_input_order, insert_io_layout, insert_rules, insert_quantization, insert_layouts,
+    insert_input_order, prepare_custom_calls, insert_io_layout,
+    insert_rules,       insert_quantization,  insert_layouts,
 };
 
 void edit_pipeline(Job *job)

@@ -6,6 +6,7 @@
 /* Called once, when the model is read and its pipeline chosen. */
 void edit_pipeline(Job *job);
 void insert_rules(Job *job);
+void prepare_custom_calls(Job *job);
 
 /* The index of the first step of that pass, or the pipeline's length. */
 size_t pipeline_find(const Pipeline *pipeline, const Pass *pass);

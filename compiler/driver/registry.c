@@ -115,7 +115,7 @@ const NamedPipeline named_pipelines[] = {
      "canonicalize, group-quantized-ops, constant-fold, cse)"},
 
     {"nn-to-cgen-pipeline", "Turn nn into C's loops and kernels, with their memory planned",
-     "inline, symbol-dce, fix-input-sizes, func.func(infer-shapes, unroll-loops, infer-shapes, constant-fold, "
+     "inline{decompositions=1}, symbol-dce, fix-input-sizes, func.func(infer-shapes, unroll-loops, infer-shapes, constant-fold, "
      "cgen-lower-quantized, cgen-prepare, infer-shapes, constant-fold, cgen-prepare, constant-fold, cse), nn-to-cgen, "
      "func.func(cgen-fuse-epilogues, cgen-fuse-loops), cgen-plan-memory"},
 
@@ -131,12 +131,12 @@ const NamedPipeline named_pipelines[] = {
      "fix-input-sizes, stablehlo-to-nn-pipeline, nn-optimize, nn-to-cgen-pipeline"},
 
     {"nn-to-tfl-pipeline", "Turn nn into TFLite's ops",
-     "inline, symbol-dce, func.func(undo-op-layout, tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
+     "inline{decompositions=1}, symbol-dce, func.func(undo-op-layout, tfl-prepare, constant-fold, canonicalize, tfl-prepare, group-quantized-ops, "
      "constant-fold, cse), nn-to-tfl, "
      "func.func(tfl-fuse-activations, tfl-fuse-quantization, tfl-halve-weights, cse, tfl-protect-views)"},
 
     {"nn-to-tosa-pipeline", "Turn nn into TOSA's ops",
-     "inline, symbol-dce, fix-input-sizes, func.func(undo-op-layout, infer-shapes, tosa-lower-quantized, "
+     "inline{decompositions=1}, symbol-dce, fix-input-sizes, func.func(undo-op-layout, infer-shapes, tosa-lower-quantized, "
      "tosa-lower-quantize-ops, tosa-prepare, constant-fold, "
      "canonicalize, tosa-prepare, constant-fold, cse), nn-to-tosa, func.func(cse, tosa-isolate-regions)"},
 

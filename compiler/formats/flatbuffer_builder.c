@@ -62,6 +62,12 @@ FlatRef flat_vector(FlatBuilder *builder, const void *items, size_t count, size_
     return prepend_word(builder, (uint32_t)count);
 }
 
+FlatRef flat_aligned_bytes(FlatBuilder *builder, Text bytes)
+{
+    align(builder, sizeof(uint64_t), bytes.size);
+    return flat_vector(builder, bytes.data, bytes.size, 1);
+}
+
 FlatRef flat_ref_vector(FlatBuilder *builder, const FlatRef *items, size_t count)
 {
     for (size_t i = count; i-- > 0;)

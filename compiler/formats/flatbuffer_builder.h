@@ -31,6 +31,7 @@ typedef struct {
 FlatRef flat_string(FlatBuilder *builder, const char *string);
 /* Of scalars in the machine's byte order, which must be little-endian. */
 FlatRef flat_vector(FlatBuilder *builder, const void *items, size_t count, size_t item_size);
+FlatRef flat_aligned_bytes(FlatBuilder *builder, Text bytes); /* to 8 */
 FlatRef flat_ref_vector(FlatBuilder *builder, const FlatRef *items, size_t count);
 /* The vector whose length stands at that offset in the tail. */
 FlatRef flat_tail_vector(uint64_t offset);

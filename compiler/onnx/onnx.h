@@ -3,7 +3,7 @@
  * A node is the op "onnx.Type", or "onnx.domain.Type" outside the standard domain, with the node's own
  * attributes and the version of its domain. Its subgraphs are regions, `then_branch` first, which end in
  * onnx.Yield. Only the graph's inputs have tensor types: what a file declares of other values is often
- * wrong, and the conversion infers it. */
+ * wrong, and the conversion infers it. An op that is to be a custom call has the declared types. */
 #pragma once
 
 #include "compiler/ir/format.h"
@@ -36,3 +36,5 @@ Op *onnx_read(Context *context, const ModelSource *source);
 
 /* The ops that convert, by index; NULL past the last. */
 const char *onnx_supported_op(size_t index);
+/* Whether --allow-custom-ops makes a custom call of the op of that full name. */
+bool onnx_may_be_custom(const char *name);

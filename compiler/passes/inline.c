@@ -2,9 +2,19 @@
  * refused before anything is copied. Calls are then expanded from the top, which copies each op just once
  * for each place where it ends up. */
 #include "compiler/ir/module.h"
+#include "compiler/passes/computations.h"
 #include "compiler/passes/passes.h"
 
 enum { MAX_INLINED_OPS = 4000000 };
+
+enum { DECOMPOSITIONS };
+
+static const PassOption options[] = {
+    [DECOMPOSITIONS] = {.name = "decompositions",
+                        .summary = "With 1, also replace each custom call that has a decomposition by that",
+                        .highest = 1},
+    {0},
+};
 
 typedef struct {
     Op *op;
@@ -17,13 +27,14 @@ typedef struct {
 
 typedef struct {
     Context *context;
+    bool decomposes;
     Map by_name;
     VECTOR(Function *) functions, stack;
 } CallGraph;
 
-static bool is_call(const Op *op)
+static bool is_call(const CallGraph *graph, const Op *op)
 {
-    return op->info->traits & CALL;
+    return op->info->traits & CALL || (graph->decomposes && op_has_decomposition(op));
 }
 
 static bool outlives_inlining(const Function *function)
@@ -89,7 +100,7 @@ static bool measure(CallGraph *graph, Function *root)
             continue;
         }
         Function *callee = NULL;
-        if (is_call(op)) {
+        if (is_call(graph, op)) {
             if (!(callee = callee_of(graph, op)))
                 return false;
             if (callee->state == MEASURING)
@@ -154,24 +165,26 @@ static bool build_call_graph(CallGraph *graph, Op *module)
 
 static void run(const PassContext *pass, Op *module)
 {
-    CallGraph graph = {.context = pass->context};
+    CallGraph graph = {.context = pass->context, .decomposes = pass->options[DECOMPOSITIONS]};
     if (!build_call_graph(&graph, module))
         return;
     for (size_t i = 0; i < graph.functions.count; i++) {
         if (!outlives_inlining(graph.functions.items[i]))
             continue;
         FOR_EACH_NESTED_OP(op, graph.functions.items[i]->op)
-            if (is_call(op) && !expand_call(&graph, op))
+            if (is_call(&graph, op) && !expand_call(&graph, op))
                 return;
     }
     for (size_t i = 0; i < graph.functions.count; i++)
         if (!outlives_inlining(graph.functions.items[i]))
             op_erase(pass->context, graph.functions.items[i]->op);
+    check_computations(pass->context, module);
 }
 
 const Pass inline_pass = {
     .name = "inline",
     .summary = "Replace each call by its callee's body, and drop the private functions that were only called",
     .anchor = ANCHOR_MODULE,
+    .options = options,
     .run = run,
 };

@@ -220,6 +220,19 @@ const OpInfo tfl_no_value_info = {
 const OpInfo tfl_variable_info = {
     .name = "tfl.pseudo_variable", .code = TFL_OP_COUNT, .traits = READS, .result_count = 1};
 
+/* The writer makes the operator's options of all its attributes but the code: see custom_options.h. */
+const OpInfo tfl_custom_info = {
+    .name = "tfl.custom",
+    .code = TFL_OP_COUNT,
+    .max_operands = ANY_COUNT,
+    .result_count = ANY_COUNT,
+    .attributes = (const AttrSpec[]){{.name = "custom_code", .kind = ATTR_STRING, .required = true},
+                                     {.name = "config", .kind = ATTR_STRING},
+                                     {.name = "attributes", .kind = ATTR_DICTIONARY},
+                                     {.name = "computations", .kind = ATTR_ARRAY},
+                                     {0}},
+};
+
 static const OpInfo *find_op(Context *context, const char *name)
 {
     (void)context;
@@ -228,6 +241,8 @@ static const OpInfo *find_op(Context *context, const char *name)
             return &tfl_ops[i].info;
     if (string_equal(name, tfl_variable_info.name))
         return &tfl_variable_info;
+    if (string_equal(name, tfl_custom_info.name))
+        return &tfl_custom_info;
     if (string_equal(name, tfl_constant_info.name))
         return &tfl_constant_info;
     return string_equal(name, tfl_no_value_info.name) ? &tfl_no_value_info : NULL;

@@ -31,7 +31,7 @@ typedef struct {
 } TflOpInfo;
 
 extern const TflOpInfo tfl_ops[TFL_OP_COUNT];
-extern const OpInfo tfl_constant_info, tfl_no_value_info, tfl_variable_info;
+extern const OpInfo tfl_constant_info, tfl_no_value_info, tfl_variable_info, tfl_custom_info;
 
 #define TFL_RESOURCE "!tf_type.resource" /* the element of a variable's handle */
 #define ACTIVATION_ATTR "fused_activation_function"

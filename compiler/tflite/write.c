@@ -67,6 +67,7 @@ static FlatRef write_codes(Writer *writer)
         OperatorCode code = writer->codes.items[i];
         flat_begin_table(flat);
         flat_add_int(flat, CODE_BUILTIN, code.builtin, 0);
+        flat_add_ref(flat, CODE_CUSTOM, code.custom);
         flat_add_int(flat, CODE_VERSION, code.version, 1);
         flat_add_byte(flat, CODE_BYTE, code.builtin < BYTE_CODE_LIMIT ? code.builtin : BYTE_CODE_LIMIT, 0);
         codes[i] = flat_end_table(flat);

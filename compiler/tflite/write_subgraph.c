@@ -1,4 +1,6 @@
 /* A function as a subgraph: its tensors, its operators and their options. */
+#include "compiler/nn/custom_call.h"
+#include "compiler/tflite/custom_options.h"
 #include "compiler/tflite/dialect.h"
 #include "compiler/tflite/schema.h"
 #include "compiler/tflite/writer.h"
@@ -253,10 +255,56 @@ static FlatRef write_options(Subgraph *graph, const Op *op, const TflOpInfo *row
 static int32_t code_of(Writer *writer, OperatorCode code)
 {
     for (size_t i = 0; i < writer->codes.count; i++)
-        if (writer->codes.items[i].builtin == code.builtin && writer->codes.items[i].version == code.version)
+        if (writer->codes.items[i].builtin == code.builtin &&
+            writer->codes.items[i].version == code.version &&
+            writer->codes.items[i].custom.distance == code.custom.distance)
             return (int32_t)i;
     PUSH(writer->context->arena, writer->codes, code);
     return (int32_t)writer->codes.count - 1;
+}
+
+static FlatRef custom_name(Writer *writer, const char *name)
+{
+    Arena *arena = writer->context->arena;
+    void **slot = map_slot(arena, &writer->custom_names, text_of(name));
+    if (!*slot) {
+        FlatRef string = flat_string(&writer->flat, name);
+        *slot = arena_copy(arena, &string, sizeof string);
+    }
+    return *(FlatRef *)*slot;
+}
+
+static Ints called_subgraphs(Writer *writer, const Op *op)
+{
+    int count = custom_call_computation_count(op);
+    int64_t *indices = NEW_ARRAY(writer->context->arena, int64_t, count);
+    for (int i = 0; i < count; i++) {
+        const Attr *name = op_attr(op, "computations")->array.items[i];
+        Op *function = name->kind == ATTR_SYMBOL ? map_get(&writer->symbols, name->text) : NULL;
+        if (function && function->info == &function_info)
+            indices[i] = subgraph_of(writer, function);
+        else
+            op_error(writer->context, op, "needs a list of functions for 'computations'");
+    }
+    return (Ints){indices, count};
+}
+
+static void write_custom_operator(Subgraph *graph, const Op *op)
+{
+    FlatBuilder *flat = graph->flat;
+    FlatRef inputs = write_indices(graph, op_operands(op), true);
+    FlatRef outputs = write_indices(graph, op_results(op), false);
+    Text bytes = custom_options_encode(graph->context, op->source,
+                                       (CustomOptions){custom_call_config(op), custom_call_attributes(op),
+                                                       called_subgraphs(graph->writer, op)});
+    FlatRef options = bytes.size ? flat_aligned_bytes(flat, bytes) : (FlatRef){0};
+    FlatRef name = custom_name(graph->writer, op_string(op, "custom_code"));
+    flat_begin_table(flat);
+    flat_add_int(flat, OPERATOR_CODE, code_of(graph->writer, (OperatorCode){BUILTIN_CUSTOM, 1, name}), 0);
+    flat_add_ref(flat, OPERATOR_INPUTS, inputs);
+    flat_add_ref(flat, OPERATOR_OUTPUTS, outputs);
+    flat_add_ref(flat, OPERATOR_CUSTOM_OPTIONS, options);
+    PUSH(graph->context->arena, graph->operators, flat_end_table(flat));
 }
 
 static void write_operator(Subgraph *graph, const Op *op)
@@ -264,6 +312,10 @@ static void write_operator(Subgraph *graph, const Op *op)
     if (op->info == &tfl_constant_info || op->info == &tfl_no_value_info || op->info == &tfl_variable_info ||
         op->info == &return_info)
         return;
+    if (op->info == &tfl_custom_info) {
+        write_custom_operator(graph, op);
+        return;
+    }
     if (tfl_code(op) == TFL_OP_COUNT) {
         op_error(graph->context, op, "is not a TFLite operator; end the pipeline with nn-to-tfl-pipeline");
         return;
@@ -276,8 +328,8 @@ static void write_operator(Subgraph *graph, const Op *op)
         return;
     FlatRef options = row->options_type ? write_options(graph, op, row) : (FlatRef){0};
     flat_begin_table(flat);
-    flat_add_int(flat, OPERATOR_CODE, code_of(graph->writer, (OperatorCode){row->builtin, tfl_version(op)}),
-                 0);
+    flat_add_int(flat, OPERATOR_CODE,
+                 code_of(graph->writer, (OperatorCode){row->builtin, tfl_version(op), {0}}), 0);
     flat_add_ref(flat, OPERATOR_INPUTS, inputs);
     flat_add_ref(flat, OPERATOR_OUTPUTS, outputs);
     flat_add_ref(flat, OPERATOR_OPTIONS, options);

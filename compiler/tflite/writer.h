@@ -8,6 +8,7 @@ typedef VECTOR(FlatRef) FlatRefs;
 
 typedef struct {
     int builtin, version;
+    FlatRef custom; /* the name of a custom operator */
 } OperatorCode;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     VECTOR(const Constant *) constants; /* the data of buffers 1, 2, ... */
     Map buffers;                        /* constant -> its buffer's number */
     Map symbols;
+    Map custom_names;       /* name -> its FlatRef */
     VECTOR(Op *) functions; /* those of subgraphs 0, 1, ... */
     Map numbers;            /* function -> its subgraph's index + 1 */
     FlatRefs subgraphs, signatures;

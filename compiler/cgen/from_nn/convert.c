@@ -1,6 +1,7 @@
 /* nn-to-cgen: gives each nn op to its lowering. */
 #include "compiler/cgen/cgen.h"
 #include "compiler/cgen/from_nn/lower.h"
+#include "compiler/ir/outline.h"
 #include "compiler/nn/known.h"
 
 #define GOAL "converted to C"
@@ -37,6 +38,18 @@ static bool lower_empty(Builder *b, Op *op, Value **results)
     return true;
 }
 
+static bool lower_custom_call(Builder *b, Op *op, Value **results)
+{
+    Op *call = build_typed(b, &cgen_ops[CGEN_CUSTOM_CALL], op_operands(op),
+                           ATTRS({"target", op_attr(op, "target")}, {"config", op_attr(op, "config")},
+                                 {"attributes", op_attr(op, "attributes")},
+                                 {"computations", op_attr(op, "computations")}),
+                           values_types(b->context, op_results(op)), op->result_count);
+    for (int i = 0; i < op->result_count; i++)
+        results[i] = call->results[i];
+    return true;
+}
+
 /* Control flow and state keep their form, and so their regions. */
 static bool lower_structure(Builder *b, Op *op, Value **results)
 {
@@ -66,7 +79,7 @@ static bool lower_structure(Builder *b, Op *op, Value **results)
 /* clang-format off */
 static const Lowering lowerings[NN_OP_COUNT] = {
     [NN_CONSTANT] = lower_constant, [NN_SHAPE] = lower_constant, [NN_RANGE] = lower_constant, [NN_NON_ZERO] = lower_constant,
-    [NN_IF] = lower_structure, [NN_WHILE] = lower_structure, [NN_YIELD] = lower_structure,
+    [NN_IF] = lower_structure, [NN_WHILE] = lower_structure, [NN_YIELD] = lower_structure, [NN_CUSTOM_CALL] = lower_custom_call,
     [NN_GLOBAL] = lower_structure, [NN_LOAD] = lower_structure, [NN_STORE] = lower_structure,
     [NN_RESHAPE] = lower_view, [NN_EXPAND_DIMS] = lower_view, [NN_SQUEEZE] = lower_view, [NN_BITCAST] = lower_bitcast,
     [NN_TRANSPOSE] = cgen_lower_transpose, [NN_BROADCAST] = cgen_lower_broadcast, [NN_TILE] = cgen_lower_tile,
@@ -95,7 +108,8 @@ Lowering cgen_lowering(const Op *op)
 static Lowering find_lowering(const Op *op)
 {
     Lowering lowering = cgen_lowering(op);
-    bool is_empty = lowering && lowering != lower_structure && !type_count(op->results[0]->type);
+    bool is_empty = lowering && lowering != lower_structure && lowering != lower_custom_call &&
+                    !type_count(op->results[0]->type);
     return is_empty ? lower_empty : lowering;
 }
 
@@ -132,6 +146,9 @@ static void check_interface(Context *context, const Op *function)
         if (type->element == ELEMENT_OPAQUE)
             report_error(context->diagnostics, name, "C has no type for the input '%s', a %s", name,
                          type->text);
+        else if (!type_is_static(type) && !symbol_is_public(function))
+            report_error(context->diagnostics, NULL, "C needs every size of the arguments of @%s, not %s",
+                         symbol_name(function), type->text);
         else if (!type_is_static(type))
             report_error(context->diagnostics, name, "C needs the shape of '%s'; give it with --input-shape",
                          name);

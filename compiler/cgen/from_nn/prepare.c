@@ -15,7 +15,7 @@ static const bool only_moves[NN_OP_COUNT] = {
     [NN_EXPAND_DIMS] = true, [NN_SQUEEZE] = true, [NN_BITCAST] = true, [NN_TRANSPOSE] = true, [NN_BROADCAST] = true,
     [NN_TILE] = true, [NN_CONCAT] = true, [NN_STACK] = true, [NN_SPLIT] = true, [NN_SLICE] = true,
     [NN_UPDATE_SLICE] = true, [NN_REVERSE] = true, [NN_PAD] = true, [NN_GATHER] = true, [NN_GATHER_ND] = true,
-    [NN_QUANTIZE] = true, [NN_DEQUANTIZE] = true, [NN_LAYOUT_TRANSFORM] = true,
+    [NN_QUANTIZE] = true, [NN_DEQUANTIZE] = true, [NN_CUSTOM_CALL] = true, [NN_LAYOUT_TRANSFORM] = true,
 };
 /* clang-format on */
 

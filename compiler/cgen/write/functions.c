@@ -141,6 +141,25 @@ static void print_call(Printer *p, const Op *op)
     statement(p, call.data, op_bool(op, "checked"));
 }
 
+static void print_places(Printer *p, const char *declaration, Values values)
+{
+    Buffer places = {.arena = p->w->context->arena};
+    for (int i = 0; i < values.count; i++)
+        buffer_format(&places, "%s%s", i ? ", " : "", place_of(p, values.items[i]));
+    line(p, "%s = {%s};", declaration, values.count ? places.data : "NULL");
+}
+
+static void print_custom_call(Printer *p, const Op *op)
+{
+    line(p, "{");
+    p->indent += 4;
+    print_places(p, "const void *inputs[]", op_operands(op));
+    print_places(p, "void *outputs[]", op_results(op));
+    statement(p, write_custom_call(p->w, op), true);
+    p->indent -= 4;
+    line(p, "}");
+}
+
 static void print_region(Printer *p, const Op *op, int region)
 {
     print_block(p, op->regions[region]);
@@ -203,8 +222,10 @@ static void print_copy(Printer *p, const Op *op)
 static void print_block(Printer *p, const Block *block)
 {
     static void (*const printers[CGEN_OP_COUNT])(Printer * p, const Op *op) = {
-        [CGEN_COPY] = print_copy,   [CGEN_LOOP] = print_loop, [CGEN_CALL] = print_call,  [CGEN_IF] = print_if,
-        [CGEN_WHILE] = print_while, [CGEN_LOAD] = print_load, [CGEN_STORE] = print_store};
+        [CGEN_COPY] = print_copy,   [CGEN_LOOP] = print_loop,
+        [CGEN_CALL] = print_call,   [CGEN_IF] = print_if,
+        [CGEN_WHILE] = print_while, [CGEN_LOAD] = print_load,
+        [CGEN_STORE] = print_store, [CGEN_CUSTOM_CALL] = print_custom_call};
     Context *context = p->w->context;
     for (const Op *op = block->first; op != block->last && keep_going(context); op = op->next) {
         CgenOp code = cgen_code(op);

@@ -100,6 +100,7 @@ static void write_source(Writer *w, Interface *interface, int64_t workspace_byte
                   prefix);
     if (w->sink->weights_file)
         buffer_format(&out, "void %s_set_weights(void *workspace, const void *weights);\n", prefix);
+    buffer_format(&interface->prototypes, "%s", buffer_string(&w->custom.declarations));
     buffer_format(&out, "%s" END_C "\nsize_t %s_workspace_size(void)\n{\n    return %" PRId64 "u;\n}\n",
                   interface->prototypes.data, prefix, workspace_bytes);
     if (w->sink->weights_file)
@@ -110,6 +111,7 @@ static void write_source(Writer *w, Interface *interface, int64_t workspace_byte
             "{\n    memcpy((unsigned char *)workspace + WEIGHTS_POINTER, &weights, sizeof weights);\n}\n",
             workspace_bytes - WORKSPACE_ALIGNMENT, prefix);
     flush_text(w, file, &out);
+    flush_text(w, file, &w->custom.tables);
     flush_text(w, file, &w->functions);
 }
 
@@ -136,8 +138,8 @@ static void write_header(Writer *w, Interface *interface, int64_t workspace_byte
                   "void %s_init(void *workspace);\n\n"
                   "/* A run takes its inputs and then its outputs, which must not overlap anything else.\n"
                   " * It returns 0, or 1 for an index out of range, or 2 for an integer divided by zero. */\n"
-                  "%s\n" END_C "\n#endif\n",
-                  prefix, interface->declarations.data);
+                  "%s%s\n" END_C "\n#endif\n",
+                  prefix, interface->declarations.data, buffer_string(&w->custom.declarations));
     flush_text(w, string_format(w->context->arena, "%s.h", w->sink->stem), &out);
 }
 
@@ -151,10 +153,12 @@ bool cgen_write(Context *context, Op *module, const ArtifactSink *sink)
                 .library = library_open(context),
                 .steps = empty,
                 .functions = empty,
+                .custom = {.declarations = empty, .tables = empty},
                 .globals = symbol_table(context, module)};
     library_use(&w.library, text_of("preamble"));
     write_initializer(&w, module);
     write_signatures(&w, &interface, module);
+    write_computations(&w);
     if (failed(context))
         return false;
     /* It is never empty, since C has no empty array to hold it. */

@@ -20,6 +20,12 @@ typedef struct {
 } Weights;
 
 typedef struct {
+    Buffer declarations, tables; /* for the header and the source; for the source alone */
+    Map targets, arrays, names;  /* by C name, by text, by function */
+    VECTOR(const Op *) computations;
+} CustomCalls;
+
+typedef struct {
     Context *context;
     const ArtifactSink *sink;
     const char *prefix;
@@ -27,6 +33,7 @@ typedef struct {
     Buffer steps, functions; /* the static functions and windows; the public functions */
     Map steps_by_text, places, constants, globals;
     VECTOR(Weights) weights;
+    CustomCalls custom;
     int64_t workspace_bytes, weights_bytes;
 } Writer;
 
@@ -54,6 +61,10 @@ const char *write_loop(Writer *w, const Op *op, const char *result, const char *
 /* functions.c */
 void write_function(Writer *w, const Op *function, const char *prototype);
 void write_initializer(Writer *w, const Op *module);
+
+/* custom_calls.c: gives the call of the user's function, on arrays named `inputs` and `outputs`. */
+const char *write_custom_call(Writer *w, const Op *op);
+void write_computations(Writer *w);
 
 /* constants.c */
 const char *constant_address(Writer *w, const Constant *constant, const char *source);

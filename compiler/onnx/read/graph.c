@@ -21,6 +21,8 @@ struct Scope {
     const Frame *frame;
     Map values;
     int depth;
+    Map declared;     /* for custom calls: the Protobuf type of each name that has one */
+    bool keeps_types; /* of its inputs, being a custom call's subgraph */
 };
 
 /* An attribute, with the scope in which a graph in it is to be read. */
@@ -48,6 +50,30 @@ static void define(Arena *arena, Scope *scope, Text name, Value *value)
 {
     if (name.size)
         *map_slot(arena, &scope->values, name) = value;
+}
+
+static void declare_types(Reader *reader, Scope *scope, Protobuf owner, uint32_t field)
+{
+    Arena *arena = reader->context->arena;
+    if (!reader->source->allow_custom_ops)
+        return;
+    FOR_EACH_REPEATED(value, owner, field) {
+        Protobuf type = protobuf_message(value.content, VALUE_TYPE);
+        if (protobuf_present(type))
+            *map_slot(arena, &scope->declared, protobuf_string(value.content, VALUE_NAME)) =
+                arena_copy(arena, &type, sizeof type);
+    }
+}
+
+static void state_result_types(Reader *reader, const Scope *scope, Protobuf node, Op *op)
+{
+    int index = 0;
+    FOR_EACH_REPEATED(output, node, NODE_OUTPUTS) {
+        const Protobuf *type = map_get(&scope->declared, output.content.bytes);
+        if (type)
+            value_set_type(reader->context, op->results[index], onnx_read_type(reader, *type));
+        index++;
+    }
 }
 
 static Value *look_up(Builder *b, const Scope *scope, Text name)
@@ -112,12 +138,15 @@ static Values read_block(Reader *reader, Builder *b, Scope *scope, Protobuf grap
     Op *owner = b->block->parent;
     const char *source = b->source;
     read_initializers(reader, b, scope, graph);
+    declare_types(reader, scope, graph, GRAPH_VALUES);
+    declare_types(reader, scope, graph, GRAPH_OUTPUTS);
     FOR_EACH_REPEATED(input, graph, GRAPH_INPUTS) {
         Text name = protobuf_string(input.content, VALUE_NAME);
         if (map_get(&scope->values, name))
             continue;
-        const Type *type = scope->depth ? type_other(context, ONNX_VALUE_TYPE)
-                                        : onnx_read_type(reader, protobuf_message(input.content, VALUE_TYPE));
+        const Type *type = scope->depth && !scope->keeps_types
+                               ? type_other(context, ONNX_VALUE_TYPE)
+                               : onnx_read_type(reader, protobuf_message(input.content, VALUE_TYPE));
         Value *argument = block_add_argument(context, b->block, type);
         define(context->arena, scope, name, argument);
         if (!scope->depth)
@@ -169,10 +198,18 @@ static const Attr *read_opset(Builder *b, const Frame *frame, Text domain)
     return attr_int(b->context, 1);
 }
 
+static bool is_custom(const Reader *reader, const char *name)
+{
+    return reader->source->allow_custom_ops && onnx_may_be_custom(name);
+}
+
 static void read_subgraph(Reader *reader, Op *op, int region, Attribute graph, int depth)
 {
     Builder b = builder_at_end(reader->context, op->regions[region], op->source);
-    Scope scope = {.outer = graph.scope, .frame = graph.scope->frame, .depth = depth};
+    Scope scope = {.outer = graph.scope,
+                   .frame = graph.scope->frame,
+                   .depth = depth,
+                   .keeps_types = is_custom(reader, op->info->name)};
     if (check_depth(&b, depth))
         build_op(&b, ONNX_YIELD, read_block(reader, &b, &scope, graph.message), NO_ATTRS, NULL, 0, 0);
 }
@@ -182,6 +219,7 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
     Arena *arena = b->context->arena;
     VECTOR(NamedAttr) attributes = {0};
     VECTOR(Attribute) graphs = {0};
+    VECTOR(const char *) graph_names = {0};
     FOR_EACH_REPEATED(field, node, NODE_ATTRIBUTES) {
         const char *name = text_to_string(arena, protobuf_string(field.content, ATTRIBUTE_NAME));
         Attribute attribute = resolve(scope, field.content);
@@ -194,9 +232,12 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
         if (!protobuf_present(graph.message))
             continue;
         PUSH(arena, graphs, graph);
+        PUSH(arena, graph_names, name);
         if (graphs.items && string_equal(name, "then_branch")) {
             graphs.items[graphs.count - 1] = graphs.items[0];
             graphs.items[0] = graph;
+            graph_names.items[graphs.count - 1] = graph_names.items[0];
+            graph_names.items[0] = name;
         }
     }
     Text domain = plain_domain(protobuf_string(node, NODE_DOMAIN)), type = protobuf_string(node, NODE_TYPE);
@@ -207,8 +248,14 @@ static Values read_op(Reader *reader, Builder *b, const Scope *scope, Protobuf n
                                      TEXT_ARGUMENTS(type));
     if (!type.size || string_equal(name, ONNX_YIELD))
         protobuf_corrupt(reader->file, "a node has no valid op type");
+    /* A custom call's attribute gives the place of its graph among the computations. */
+    for (size_t i = 0; i < graphs.count && is_custom(reader, name); i++)
+        if (graph_names.items[i][0])
+            PUSH(arena, attributes, (NamedAttr){graph_names.items[i], attr_int(b->context, (int64_t)i)});
     Op *op = build_op(b, name, inputs, (Attrs){attributes.items, (int)attributes.count}, NULL,
                       (int)protobuf_count(node, NODE_OUTPUTS), (int)graphs.count);
+    if (is_custom(reader, name))
+        state_result_types(reader, scope, node, op);
     for (int i = 0; i < (int)graphs.count && !failed(b->context); i++)
         read_subgraph(reader, op, i, graphs.items[i], scope->depth + 1);
     return op_results(op);
@@ -226,6 +273,7 @@ static Values read_call(Reader *reader, Builder *b, const Scope *caller, Protobu
     FOR_EACH_REPEATED(input, function, FUNCTION_INPUTS)
         define(arena, &scope, input.content.bytes,
                index < inputs.count ? inputs.items[index++] : look_up(b, NULL, text_of("")));
+    declare_types(reader, &scope, function, FUNCTION_VALUES);
     read_nodes(reader, b, &scope, function, FUNCTION_NODES);
     return look_up_all(b, &scope, function, FUNCTION_OUTPUTS, false);
 }

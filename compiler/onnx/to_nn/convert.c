@@ -1,6 +1,7 @@
 /* Finds each op's row, checks what every lowering relies on, and drives the conversion of a module. */
 #include <stdlib.h>
 
+#include "compiler/nn/custom_call.h"
 #include "compiler/onnx/to_nn/node.h"
 
 enum { LATEST_OPSET = 26 };
@@ -28,17 +29,30 @@ static int compare_name(const void *name, const void *row)
     return strcmp(name, ((const Row *)row)->name);
 }
 
+static const Row *row_of_name(const char *name)
+{
+    return bsearch(name + strlen("onnx."), rows, COUNT_OF(rows), sizeof(Row), compare_name);
+}
+
+bool onnx_may_be_custom(const char *name)
+{
+    return !row_of_name(name) && !string_equal(name, ONNX_YIELD);
+}
+
+static const Row custom_row = {"custom.call", 0, ANY_COUNT, ANY_COUNT, onnx_custom_call, ANY_VALUES};
+
 static const Row *find_row(const Op *op)
 {
     if (!op_in_dialect(op, "onnx"))
         return NULL;
-    return bsearch(op->info->name + strlen("onnx."), rows, COUNT_OF(rows), sizeof(Row), compare_name);
+    const Row *row = row_of_name(op->info->name);
+    return !row && allows_custom_ops(op) && onnx_may_be_custom(op->info->name) ? &custom_row : row;
 }
 
 static const char *find_obstacle(const Op *op)
 {
     return op->info->traits & READS ? "its result is random; export the model for inference"
-                                    : "not supported";
+                                    : "not supported" ALLOW_CUSTOM_OPS_ADVICE;
 }
 
 static bool is_absent(const Value *value)

@@ -24,6 +24,8 @@ enum { GELU_EXACT, GELU_TANH };
 #include "compiler/onnx/to_nn/ops.def"
 #undef ONNX_OP
 
+Value *onnx_custom_call(Builder *b, const Node *node);
+
 /* The version of the op's domain; the latest if the op does not say. */
 int64_t onnx_opset(const Node *node);
 

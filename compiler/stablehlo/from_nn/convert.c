@@ -134,6 +134,7 @@ static Lowering find_lowering(const Op *op)
     static const Lowering others[NN_OP_COUNT + 1] = {[NN_IF] = lower_regions,
                                                      [NN_WHILE] = lower_regions,
                                                      [NN_YIELD] = lower_yield,
+                                                     [NN_CUSTOM_CALL] = emit_custom_call,
                                                      [NN_TOP_K] = emit_greatest};
     return rows[nn_code(op)].emit ? lower_by_row : others[nn_code(op)];
 }
@@ -212,6 +213,7 @@ static void drop_foreign_attributes(Context *context, Op *op)
 static void rename_function(Context *context, Op *function, const char *name)
 {
     const char *key = function_signature_key(function);
+    rename_in_custom_calls(context, op_module(function), symbol_name(function), name);
     op_set_attr(context, function, "sym_name", attr_string(context, name));
     if (!string_equal(function_signature_key(function), key))
         op_set_attr(context, function, SIGNATURE_ATTR, attr_string(context, key));
@@ -236,11 +238,11 @@ static void run(const PassContext *pass, Op *module)
     check_module(context, module);
     if (failed(context))
         return;
+    name_first_signature_main(context, module);
     convert_module(context, module, &conversion);
     drop_foreign_attributes(context, module);
     FOR_EACH_FUNCTION(function, module)
         drop_foreign_attributes(context, function);
-    name_first_signature_main(context, module);
 }
 
 const Pass nn_to_stablehlo_pass = {

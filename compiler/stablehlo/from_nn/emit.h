@@ -40,6 +40,9 @@ HloEmitter emit_view, emit_permutation, emit_repetition, emit_tiling, emit_conca
 /* reduce.c */
 HloEmitter emit_reduction, emit_running, emit_pooling;
 bool emit_greatest(Builder *b, Op *op, Value **results);
+/* custom_call.c */
+bool emit_custom_call(Builder *b, Op *op, Value **results);
+void rename_in_custom_calls(Context *context, Op *module, const char *old, const char *name);
 /* linear.c */
 HloEmitter emit_matrix_product, emit_dense_product, emit_convolution;
 

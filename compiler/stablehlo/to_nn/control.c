@@ -30,16 +30,6 @@ Value *hlo_identity(Builder *b, const Node *node)
                : node_refuse(node, "it needs a result for each operand");
 }
 
-/* These only say how a value is spread over devices. */
-Value *hlo_custom_call(Builder *b, const Node *node)
-{
-    const char *target = op_string(node->op, "call_target_name");
-    if (string_equal(target, "Sharding") || string_equal(target, "annotate_device_placement"))
-        return hlo_identity(b, node);
-    return node_refuse(node, "it calls '%s', which is outside the model",
-                       string_printable(b->context->arena, target));
-}
-
 Value *hlo_map(Builder *b, const Node *node)
 {
     Value *result;

@@ -50,7 +50,7 @@ bool hlo_is_neutral(Context *context, Value *initial, HloOp combiner);
 /* Whether the inputs are `count` tensors of one shape and as many scalars, for `count` results. */
 bool hlo_check_reduction(const Node *node);
 
-NodeLowering hlo_constant, hlo_custom_call, hlo_case, hlo_while, hlo_identity, hlo_map;
+NodeLowering hlo_constant, hlo_custom_call, hlo_composite, hlo_case, hlo_while, hlo_identity, hlo_map;
 NodeLowering hlo_direct, hlo_cube_root, hlo_round_away, hlo_leading_zeros, hlo_convert, hlo_divide, hlo_shift,
     hlo_compare, hlo_clamp, hlo_reduce_precision;
 NodeLowering hlo_bitcast, hlo_reshape, hlo_transpose, hlo_broadcast, hlo_broadcast_in_dim, hlo_iota,

@@ -93,6 +93,20 @@ static const Attr *read_value(Importer *importer, Protobuf value, const char *so
     return read_item(importer, &field, source);
 }
 
+static void mark_computation(Importer *importer, Protobuf callee)
+{
+    Function *function = map_get(&importer->graph->library->functions, protobuf_string(callee, CALLEE_NAME));
+    if (function)
+        function->is_computation = true;
+}
+
+static void mark_computations(Importer *importer, Protobuf value)
+{
+    mark_computation(importer, protobuf_message(value, VALUE_FUNCTION));
+    FOR_EACH_REPEATED(field, protobuf_message(value, VALUE_LIST), LIST_FUNCTION)
+        mark_computation(importer, field.content);
+}
+
 Attrs import_attributes(Importer *importer, const Node *node, const char *source)
 {
     Arena *arena = importer->context->arena;
@@ -100,8 +114,10 @@ Attrs import_attributes(Importer *importer, const Node *node, const char *source
     FOR_EACH_REPEATED(entry, node->message, NODE_ATTR) {
         Text name = protobuf_string(entry.content, PROTOBUF_KEY);
         Protobuf value = protobuf_message(entry.content, PROTOBUF_VALUE);
-        if (is_noise(name, value))
+        if (node->type->is_custom ? !name.size || name.data[0] == '_' : is_noise(name, value))
             continue;
+        if (node->type->is_custom)
+            mark_computations(importer, value);
         const Attr *attr = read_value(importer, value, source);
         PUSH(arena, attributes, (NamedAttr){text_to_string(arena, name), attr});
     }

@@ -69,14 +69,30 @@ static const TextField node[] = {
     {0},
 };
 
-static const TextField argument[] = {
-    {STRING("name", ARGUMENT_NAME)}, {DTYPE("type", ARGUMENT_TYPE)}, OTHER_FIELDS_IGNORED, {0}};
+static const TextField argument[] = {{STRING("name", ARGUMENT_NAME)},
+                                     {DTYPE("type", ARGUMENT_TYPE)},
+                                     {STRING("type_attr", ARGUMENT_TYPE_NAME)},
+                                     {STRING("number_attr", ARGUMENT_COUNT)},
+                                     {STRING("type_list_attr", ARGUMENT_TYPE_LIST)},
+                                     OTHER_FIELDS_IGNORED,
+                                     {0}};
 static const TextField string_map[] = {{STRING("key", PROTOBUF_KEY)}, {STRING("value", PROTOBUF_VALUE)}, {0}};
 
+static const TextField op_def[] = {
+    {STRING("name", OP_DEF_NAME)},
+    {MESSAGE("input_arg", OP_DEF_INPUT, argument)},
+    {MESSAGE("output_arg", OP_DEF_OUTPUT, argument)},
+    OTHER_FIELDS_IGNORED,
+    {0},
+};
+
 static const TextField function[] = {
-    {MESSAGE("signature", FUNCTION_SIGNATURE,
-             OPEN({STRING("name", OP_DEF_NAME)}, {MESSAGE("input_arg", OP_DEF_INPUT, argument)},
-                  {MESSAGE("output_arg", OP_DEF_OUTPUT, argument)}))},
+    {MESSAGE("signature", FUNCTION_SIGNATURE, op_def)},
+    {MESSAGE("attr", FUNCTION_ATTR, MAP_TO(value))},
+    {MESSAGE("arg_attr", FUNCTION_ARGUMENT_ATTRS,
+             OPEN({INTEGER("key", PROTOBUF_KEY)},
+                  {MESSAGE("value", PROTOBUF_VALUE,
+                           OPEN({MESSAGE("attr", ARGUMENT_ATTRS_ATTR, MAP_TO(value))}))}))},
     {MESSAGE("node_def", FUNCTION_NODE, node)},
     {MESSAGE("ret", FUNCTION_RETURN, string_map)},
     {MESSAGE("control_ret", FUNCTION_CONTROL_RETURN, string_map)},
@@ -145,7 +161,9 @@ static const TextField object[] = {
 };
 
 static const TextField meta_graph[] = {
-    {MESSAGE("meta_info_def", META_INFO, OPEN({STRING("tags", INFO_TAG)}))},
+    {MESSAGE("meta_info_def", META_INFO,
+             OPEN({STRING("tags", INFO_TAG)},
+                  {MESSAGE("stripped_op_list", INFO_OPS, OPEN({MESSAGE("op", OP_LIST_OP, op_def)}))}))},
     {MESSAGE("graph_def", META_GRAPH, tf_graph_def_fields)},
     {MESSAGE("saver_def", META_SAVER, OPEN({STRING("restore_op_name", SAVER_RESTORE_OP)}))},
     {MESSAGE("signature_def", META_SIGNATURE, MAP_TO(signature))},

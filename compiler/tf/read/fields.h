@@ -7,9 +7,18 @@ enum { GRAPH_NODE = 1, GRAPH_LIBRARY = 2, GRAPH_VERSIONS = 4 };
 enum { VERSIONS_PRODUCER = 1 };
 enum { LIBRARY_FUNCTION = 1 };
 enum { NODE_NAME = 1, NODE_OP = 2, NODE_INPUT = 3, NODE_ATTR = 5 };
-enum { FUNCTION_SIGNATURE = 1, FUNCTION_NODE = 3, FUNCTION_RETURN = 4, FUNCTION_CONTROL_RETURN = 6 };
+enum {
+    FUNCTION_SIGNATURE = 1,
+    FUNCTION_NODE = 3,
+    FUNCTION_RETURN = 4,
+    FUNCTION_ATTR = 5,
+    FUNCTION_CONTROL_RETURN = 6,
+    FUNCTION_ARGUMENT_ATTRS = 7
+};
+enum { ARGUMENT_ATTRS_ATTR = 1 };
+enum { OP_LIST_OP = 1 };
 enum { OP_DEF_NAME = 1, OP_DEF_INPUT = 2, OP_DEF_OUTPUT = 3 };
-enum { ARGUMENT_NAME = 1, ARGUMENT_TYPE = 3 };
+enum { ARGUMENT_NAME = 1, ARGUMENT_TYPE = 3, ARGUMENT_TYPE_NAME, ARGUMENT_COUNT, ARGUMENT_TYPE_LIST };
 
 /* An attribute's value and a list of them agree in all but the last. */
 enum {
@@ -45,7 +54,7 @@ enum {
 
 enum { SAVED_MODEL_META_GRAPH = 2 };
 enum { META_INFO = 1, META_GRAPH = 2, META_SAVER = 3, META_SIGNATURE = 5, META_OBJECTS = 7 };
-enum { INFO_TAG = 4 };
+enum { INFO_OPS = 2, INFO_TAG = 4 };
 enum { SAVER_RESTORE_OP = 3 };
 enum { SIGNATURE_INPUT = 1, SIGNATURE_OUTPUT = 2 };
 /* Both a signature's tensor and a tensor's spec. */

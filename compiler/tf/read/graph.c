@@ -1,6 +1,8 @@
 #include "compiler/tf/read/graph.h"
 
+#include "compiler/tf/read/custom.h"
 #include "compiler/tf/read/fields.h"
+#include "compiler/tf/to_nn/to_nn.h"
 
 static Node *add_node(Graph *graph, Map *names, Protobuf message)
 {
@@ -130,6 +132,8 @@ static const NodeType *find_type(Library *library, const Node *node)
     type->name = type->callee ? "StatefulPartitionedCall" : text_to_string(context->arena, name);
     type->row = tf_op_find(text_of(type->name));
     type->info = op_info_find(context, string_format(context->arena, "tf.%s", type->name));
+    type->is_custom = library->allows_custom_ops && tf_may_be_custom(type->name);
+    type->definition = map_get(&library->definitions, name);
     *map_slot(context->arena, &library->node_types, name) = type;
     return type;
 }
@@ -155,6 +159,8 @@ static int list_length(const Node *node, Text attribute)
 static int count_outputs(const Node *node)
 {
     const char *outputs = node->type->row->outputs;
+    if (!outputs && node->type->is_custom)
+        return custom_output_count(node);
     if (!outputs || !outputs[0])
         return outputs ? 0 : 1;
     const char *star = strchr(outputs, '*');
@@ -175,7 +181,7 @@ static void find_node_type(Graph *graph, Node *node)
 }
 
 /* The place of the output that has that name, or -1. A list is always an op's only output. */
-static int output_position(const Node *node, Text name)
+static int output_position(Node *node, Text name)
 {
     int position = 0;
     if (node->type->callee) {
@@ -188,6 +194,8 @@ static int output_position(const Node *node, Text name)
         return -1;
     }
     const char *outputs = node->type->row->outputs;
+    if (!outputs && node->type->is_custom)
+        return custom_output_position(node, name);
     if (!outputs || strchr(outputs, '*'))
         return 0;
     for (Text rest = text_of(outputs), output; text_split(&rest, ',', &output); position++)

@@ -34,6 +34,8 @@ typedef struct {
     const TfOp *row;
     const OpInfo *info;
     Function *callee; /* where the type is the name of a function, which the node calls */
+    bool is_custom;
+    const Protobuf *definition; /* of a custom op, if the model has it */
 } NodeType;
 
 /* One side of a TensorFlow 1 conditional. */
@@ -77,14 +79,16 @@ struct Node {
     Edge *inputs;
     int input_count;
     int output_count; /* one whose outputs are not in the table may have more */
+    Text output_name; /* of a custom op without a definition: the one that its users give */
     bool is_argument;
     NodeState state;
 };
 
 typedef struct {
     Context *context;
-    Map functions, node_types; /* by name */
-    int depth;                 /* of the functions being planned */
+    Map functions, node_types, definitions; /* by name */
+    bool allows_custom_ops;
+    int depth; /* of the functions being planned */
 } Library;
 
 typedef struct {
@@ -109,7 +113,8 @@ struct Function {
     Nodes arguments;
     Edges results;
     Plan plan;
-    const char *symbol; /* once it is to be imported */
+    bool is_computation; /* a custom op names it */
+    const char *symbol;  /* once it is to be imported */
 };
 
 /* All of these report their failures. */

@@ -276,6 +276,7 @@ Op *tf_read_graph_def(Context *context, const ModelSource *source)
     Graph *graph = read_graph(context, source);
     if (!graph)
         return NULL;
+    graph->library->allows_custom_ops = source->allow_custom_ops;
     Importer importer = {context, graph, module_create(context), refuse_variable,
                          .unfed_advice = "which is not an input; add it to --input-arrays"};
     Ports inputs = named_ports(graph, "--input-arrays", source->input_arrays);

@@ -1,5 +1,6 @@
 #include "compiler/tf/read/import.h"
 
+#include "compiler/tf/read/custom.h"
 #include "compiler/tf/read/fields.h"
 #include "compiler/tf/read/values.h"
 #include "compiler/tf/tf.h"
@@ -141,6 +142,8 @@ static Values import_plain(Importer *importer, Builder *b, const Node *node)
     Values operands = node_operands(b, node, node->input_count, false);
     int count = node->state.used_outputs > node->output_count ? node->state.used_outputs : node->output_count;
     const Type **types = node_result_types(b->context, node, operands, count);
+    if (node->type->is_custom)
+        custom_result_types(b->context, node, types, count);
     Attrs attributes = import_attributes(importer, node, b->source);
     return op_results(build_typed(b, node->type->info, operands, attributes, types, count));
 }
@@ -350,8 +353,10 @@ static void import_function(Importer *importer, Function *function)
     Builder b = builder_at_end(context, body, "");
     for (size_t i = 0; i < function->arguments.count; i++) {
         Node *argument = function->arguments.items[i];
-        argument->state.feeds->value =
-            block_add_argument(context, body, argument_type(context, argument->message));
+        const Type *type = argument_type(context, argument->message);
+        if (function->is_computation)
+            type = type_with_shape(context, type, custom_argument_shape(function, i));
+        argument->state.feeds->value = block_add_argument(context, body, type);
     }
     if (!import_nodes(importer, &b, function->plan))
         return;

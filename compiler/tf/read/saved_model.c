@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "compiler/tf/read/custom.h"
 #include "compiler/tf/read/fields.h"
 #include "compiler/tf/tf.h"
 
@@ -272,6 +273,11 @@ Op *tf_read_saved_model(Context *context, const ModelSource *source)
     model->meta_graph = choose_meta_graph(message);
     model->checkpoint = (Checkpoint){.context = context, .source = source};
     Graph *graph = graph_read(context, protobuf_message(model->meta_graph, META_GRAPH));
+    if (graph && source->allow_custom_ops) {
+        graph->library->allows_custom_ops = true;
+        library_define_ops(graph->library,
+                           protobuf_message(protobuf_message(model->meta_graph, META_INFO), INFO_OPS));
+    }
     if (!graph)
         return NULL;
     model->importer = (Importer){context, graph, module_create(context), variable_of_node,

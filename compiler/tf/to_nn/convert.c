@@ -1,7 +1,7 @@
 /* Finds each op's row, checks what every lowering relies on, and drives the conversion of a module. */
 #include <stdlib.h>
 
-#include "compiler/ir/module.h"
+#include "compiler/nn/custom_call.h"
 #include "compiler/nn/resize.h"
 #include "compiler/tf/to_nn/lists.h"
 #include "compiler/tf/to_nn/liveness.h"
@@ -46,19 +46,44 @@ static int compare_name(const void *name, const void *row)
     return strcmp(name, ((const Row *)row)->name);
 }
 
+static const Row *row_of_type(const char *type)
+{
+    return bsearch(type, rows, COUNT_OF(rows), sizeof(Row), compare_name);
+}
+
+static const char *obstacle_of_type(const char *type)
+{
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++)
+        if (strstr(type, obstacles[i].part))
+            return obstacles[i].reason;
+    return NULL;
+}
+
+/* Ops on variables are left to the passes that know them, and what is random is the user's to supply. */
+bool tf_may_be_custom(const char *type)
+{
+    const TfOp *known = tf_op_find(text_of(type));
+    return !row_of_type(type) && known->role == TF_PLAIN &&
+           !(known->type && obstacle_of_type(type) && !strstr(type, "Random"));
+}
+
+static const Row custom_row = {"", 0, ANY_COUNT, ANY_COUNT, tf_custom_call, 0};
+
 static const Row *find_row(const Op *op)
 {
     if (!op_in_dialect(op, "tf"))
         return NULL;
-    return bsearch(op->info->name + strlen("tf."), rows, COUNT_OF(rows), sizeof(Row), compare_name);
+    const char *type = op->info->name + strlen("tf.");
+    const Row *row = row_of_type(type);
+    return !row && allows_custom_ops(op) && tf_may_be_custom(type) ? &custom_row : row;
 }
 
 static const char *find_obstacle(const Op *op)
 {
-    for (size_t i = 0; i < COUNT_OF(obstacles); i++)
-        if (strstr(op->info->name, obstacles[i].part))
-            return obstacles[i].reason;
-    return "not supported";
+    const char *type = op->info->name + strlen("tf."), *obstacle = obstacle_of_type(type);
+    return obstacle                 ? obstacle
+           : tf_may_be_custom(type) ? "not supported" ALLOW_CUSTOM_OPS_ADVICE
+                                    : "not supported";
 }
 
 /* Whether the op may be given lists and handles, and may have no result. */
@@ -72,6 +97,8 @@ static bool is_structural(const Op *op)
 
 static bool counts_fit(Context *context, const Op *op, const Row *row)
 {
+    if (row == &custom_row)
+        return true;
     if (op->operand_count < row->min_inputs ||
         (row->max_inputs != ANY_COUNT && op->operand_count > row->max_inputs))
         return refuse(context, op, "it has %d operands, but takes %s%d", op->operand_count,
@@ -201,7 +228,7 @@ static void run(const PassContext *pass, Op *module)
 
     Names callees = {.arena = context->arena};
     FOR_EACH_NESTED_OP(op, module)
-        if (!op_in_dialect(op, "tf"))
+        if (!op_in_dialect(op, "tf") || (allows_custom_ops(module) && find_row(op) == &custom_row))
             op_visit_symbols(op, note_callee, &callees);
     FOR_EACH_FUNCTION(function, module)
         if (is_needed(function, &callees))

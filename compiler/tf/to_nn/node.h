@@ -9,6 +9,8 @@ enum { OF_ARRAY = 1 }; /* the op works on a TensorArray, and not on a TensorList
 #include "compiler/tf/to_nn/ops.def"
 #undef TF_OP
 
+Value *tf_custom_call(Builder *b, const Node *node);
+
 /* A function that is being converted into another place. */
 typedef struct {
     Map values;      /* what its values have become */

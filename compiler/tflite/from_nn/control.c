@@ -190,10 +190,31 @@ static bool lower_store(Builder *b, Op *op, Value **results)
     return true;
 }
 
+static bool lower_custom_call(Builder *b, Op *op, Value **results)
+{
+    Context *context = b->context;
+    report_warning_once(
+        context->diagnostics, op->source,
+        string_format(context->arena,
+                      "'%s' is a custom operator; register it with the runtime that loads the file",
+                      op_string(op, "target")));
+    Op *custom = build_typed(b, &tfl_custom_info, op_operands(op),
+                             ATTRS({"custom_code", op_attr(op, "target")}, {"config", op_attr(op, "config")},
+                                   {"attributes", op_attr(op, "attributes")},
+                                   {"computations", op_attr(op, "computations")}),
+                             values_types(context, op_results(op)), op->result_count);
+    for (int i = 0; i < op->result_count; i++)
+        results[i] = custom->results[i];
+    return true;
+}
+
 Lowering control_lowering(const Op *op)
 {
-    static const Lowering lowerings[NN_OP_COUNT + 1] = {
-        [NN_IF] = lower_if, [NN_WHILE] = lower_while, [NN_LOAD] = lower_load, [NN_STORE] = lower_store};
+    static const Lowering lowerings[NN_OP_COUNT + 1] = {[NN_IF] = lower_if,
+                                                        [NN_WHILE] = lower_while,
+                                                        [NN_LOAD] = lower_load,
+                                                        [NN_STORE] = lower_store,
+                                                        [NN_CUSTOM_CALL] = lower_custom_call};
     return lowerings[nn_code(op)];
 }
 

@@ -1,4 +1,5 @@
 /* nn-to-tfl: gives each nn op to its kernel's lowering. */
+#include "compiler/nn/custom_call.h"
 #include "compiler/tflite/from_nn/control.h"
 #include "compiler/tflite/from_nn/emit.h"
 #include "compiler/tflite/tflite.h"
@@ -50,10 +51,12 @@ static void run(const PassContext *pass, Op *module)
     check_module(context, module);
     if (failed(context))
         return;
+    Map computations = called_computations(context, module, &nn_ops[NN_CUSTOM_CALL]);
     initialise_variables(context, module);
     convert_module(context, module, &nn_to_tfl_conversion);
     FOR_EACH_FUNCTION(function, module)
-        if (!failed(context) && symbol_is_public(function))
+        if (!failed(context) &&
+            (symbol_is_public(function) || map_get(&computations, text_of(symbol_name(function)))))
             separate_outputs(context, function, false);
     erase_dead_ops(context, module);
 }

@@ -145,7 +145,8 @@ static void read_signatures(Reader *reader, const ModelSource *source)
 
 Op *tflite_read(Context *context, const ModelSource *source)
 {
-    Reader reader = {.context = context, .module = module_create(context)};
+    Reader reader = {
+        .context = context, .allows_custom_ops = source->allow_custom_ops, .module = module_create(context)};
     if (!source->read(source->user, MODEL_FILE, &reader.file.bytes))
         return NULL;
     reader.model = flat_root(&reader.file);

@@ -8,6 +8,7 @@
 
 typedef struct {
     Context *context;
+    bool allows_custom_ops;
     FlatFile file;
     FlatTable model;
     FlatVector codes, subgraphs, buffers;

@@ -1,9 +1,11 @@
 /* A subgraph as a function: its operators and their options. */
 #include "compiler/ir/rewrite.h"
+#include "compiler/nn/custom_call.h"
+#include "compiler/tflite/custom_options.h"
 #include "compiler/tflite/dialect.h"
 #include "compiler/tflite/read/reader.h"
 
-enum { BUILTIN_CUSTOM = 32, BUILTIN_DENSIFY = 124, FIRST_STABLEHLO = 162, RESHAPE_OPTIONS = 17 };
+enum { BUILTIN_DENSIFY = 124, FIRST_STABLEHLO = 162, RESHAPE_OPTIONS = 17 };
 
 /* The builtins without a row in ops.def. */
 static const char *const other_builtins[] = {
@@ -226,6 +228,30 @@ static Values read_operands(Subgraph *graph, FlatTable operator, const TflOpInfo
     return (Values){operands, count};
 }
 
+static Attrs read_custom_options(Reader *reader, FlatTable operator, FlatTable code)
+{
+    Context *context = reader->context;
+    const char *name = flat_get_string(context->arena, code, CODE_CUSTOM);
+    uint64_t position = flat_get_long(operator, OPERATOR_LARGE_OPTIONS);
+    FlatVector small = flat_get_vector(operator, OPERATOR_CUSTOM_OPTIONS, 1);
+    Text bytes = position > 1 ? flat_span(&reader->file, position,
+                                          flat_get_long(operator, OPERATOR_LARGE_OPTIONS_SIZE))
+                              : flat_span(&reader->file, small.position, small.count);
+    CustomOptions options = custom_options_decode(context, name, bytes);
+    int count = options.subgraphs.count;
+    const Attr **callees = NEW_ARRAY(context->arena, const Attr *, count);
+    for (int i = 0; i < count; i++)
+        callees[i] = read_callee(reader, (size_t)options.subgraphs.items[i]);
+    if (!reader_is_sound(reader))
+        return NO_ATTRS;
+    return attrs_normalize(
+        context,
+        ATTRS({"custom_code", attr_string(context, name)},
+              {"config", options.config.size ? attr_bytes(context, options.config) : NULL},
+              {"attributes", options.attributes.count ? attr_dictionary(context, options.attributes) : NULL},
+              {"computations", count ? attr_array(context, callees, count) : NULL}));
+}
+
 static const TflOpInfo *find_row(int builtin)
 {
     for (int i = 0; i < TFL_OP_COUNT; i++)
@@ -243,7 +269,7 @@ static Op *refuse_code(Subgraph *graph, FlatTable code, int builtin, const Type 
         name = string_printable(arena, flat_get_string(arena, code, CODE_CUSTOM));
         reason = text_starts_with(text_of(name), "Flex")
                      ? "it runs in TensorFlow; compile the SavedModel that the file was made from"
-                     : "it is a custom operator, whose meaning is not in the file";
+                     : "it is a custom operator, whose meaning is not in the file" ALLOW_CUSTOM_OPS_ADVICE;
     } else if (!name && builtin >= FIRST_STABLEHLO) {
         reason = "the StableHLO builtins, and newer ones, are not supported";
     }
@@ -259,8 +285,12 @@ static void read_operator(Subgraph *graph, FlatTable operator)
     int narrow = flat_get_byte(code, CODE_BYTE, 0), wide = flat_get_int(code, CODE_BUILTIN, 0);
     int builtin = narrow > wide ? narrow : wide;
     const TflOpInfo *row = find_row(builtin);
-    Values operands = row || builtin == BUILTIN_DENSIFY ? read_operands(graph, operator, row) : NO_VALUES;
-    Attrs options = row ? read_options(reader, operator, row) : NO_ATTRS;
+    bool is_custom = builtin == BUILTIN_CUSTOM && reader->allows_custom_ops;
+    const OpInfo *info = row ? &row->info : is_custom ? &tfl_custom_info : NULL;
+    Values operands = info || builtin == BUILTIN_DENSIFY ? read_operands(graph, operator, row) : NO_VALUES;
+    Attrs options = row         ? read_options(reader, operator, row)
+                    : is_custom ? read_custom_options(reader, operator, code)
+                                : NO_ATTRS;
 
     FlatVector outputs = indices_of(operator, OPERATOR_OUTPUTS);
     int count = (int)outputs.count;
@@ -273,10 +303,10 @@ static void read_operator(Subgraph *graph, FlatTable operator)
         return;
     /* Sparse constants are dense once they are read. */
     bool does_nothing = builtin == BUILTIN_DENSIFY && operands.count == 1 && count == 1;
-    Value *const *results =
-        does_nothing ? operands.items
-        : row        ? build_typed(&graph->builder, &row->info, operands, options, types, count)->results
-                     : refuse_code(graph, code, builtin, types, count)->results;
+    Value *const *results = does_nothing ? operands.items
+                            : info
+                                ? build_typed(&graph->builder, info, operands, options, types, count)->results
+                                : refuse_code(graph, code, builtin, types, count)->results;
     for (int i = 0; i < count; i++)
         graph->values[flat_integer_at(outputs, (size_t)i)] = results[i];
 }

@@ -1,4 +1,6 @@
 /* tfl-to-nn: walks the operators, and spells out their quantization and fused activations. */
+#include "compiler/ir/outline.h"
+#include "compiler/nn/custom_call.h"
 #include "compiler/nn/quantized.h"
 #include "compiler/tflite/tflite.h"
 #include "compiler/tflite/to_nn/lowerings.h"
@@ -136,11 +138,35 @@ static bool lower_builtin(Converter *converter, Builder *b, const Op *op, Value 
     return true;
 }
 
+/* The file does not say whether the operator has side effects. */
+static bool lower_custom(const Converter *converter, Builder *b, const Op *op, Value **inputs,
+                         Value **results)
+{
+    Context *context = b->context;
+    Values ports = values_join(context, op_operands(op), op_results(op));
+    for (int i = 0; i < ports.count; i++) {
+        const Type *type = declared_type(converter, ports.items[i]);
+        if (type->quantization || type->element == ELEMENT_OPAQUE || type->shape.rank == UNRANKED)
+            return refuse(context, op, "a custom call cannot take or give %s", type->text);
+    }
+    Op *call = build_typed(b, &nn_ops[NN_CUSTOM_CALL], (Values){inputs, op->operand_count},
+                           ATTRS({"target", op_attr(op, "custom_code")}, {"config", op_attr(op, "config")},
+                                 {"attributes", op_attr(op, "attributes")},
+                                 {"computations", op_attr(op, "computations")},
+                                 {"has_side_effect", attr_bool(context, true)}),
+                           values_types(context, op_results(op)), op->result_count);
+    for (int i = 0; i < op->result_count; i++)
+        results[i] = call->results[i];
+    return true;
+}
+
 static bool lower(Converter *converter, Builder *b, const Op *op, Value **inputs, Value **results)
 {
     ControlLowering *control = tfl_control_lowering(op);
     if (control)
         return control(converter, b, op, inputs, results);
+    if (op->info == &tfl_custom_info)
+        return lower_custom(converter, b, op, inputs, results);
     if (op->info == &tfl_no_value_info)
         return (results[0] = op->results[0]) != NULL;
     if (op->info == &tfl_constant_info)
@@ -227,7 +253,8 @@ static void note_callee(void *user, const char *name)
     *map_slot(callees->arena, &callees->names, text_of(name)) = callees;
 }
 
-/* The functions that operators name become regions, and are then of no more use. */
+/* The functions that operators name become regions, and are then of no more use, unless a custom one names
+ * them. */
 static void run(const PassContext *pass, Op *module)
 {
     Context *context = pass->context;
@@ -236,6 +263,10 @@ static void run(const PassContext *pass, Op *module)
     FOR_EACH_NESTED_OP(op, module)
         if (op_in_dialect(op, "tfl"))
             op_visit_symbols(op, note_callee, &subgraphs);
+    Map computations = called_computations(context, module, &tfl_custom_info);
+    FOR_EACH_FUNCTION(function, module)
+        if (map_get(&computations, text_of(symbol_name(function))))
+            *map_slot(context->arena, &subgraphs.names, text_of(symbol_name(function))) = NULL;
     FOR_EACH_FUNCTION(function, module)
         if (symbol_is_public(function) || !map_get(&subgraphs.names, text_of(symbol_name(function))))
             convert_function(&converter, function);

@@ -1,9 +1,9 @@
 // RUN: smelt compile %s -o -
 // Equal pure calls merge and an unused one goes; those with side effects stay, in order.
 // CHECK-LABEL: func.func @main
-// CHECK-NEXT: %[[A:.*]] = "nn.custom_call"(%x) {computations = [@scale], target = "my.map"}
-// CHECK-NEXT: "nn.custom_call"(%x) {has_side_effect = true, target = "my.log"}
-// CHECK-NEXT: "nn.custom_call"(%x) {has_side_effect = true, target = "my.log"}
+// CHECK-NEXT: %[[A:.*]] = "nn.custom_call"(%arg0) {computations = [@scale], target = "my.map"}
+// CHECK-NEXT: "nn.custom_call"(%arg0) {has_side_effect = true, target = "my.log"}
+// CHECK-NEXT: "nn.custom_call"(%arg0) {has_side_effect = true, target = "my.log"}
 // CHECK-NEXT: "nn.custom_call"(%[[A]], %[[A]]) {computations = [@scale, @scale], config = "twice", target = "my.zip"}
 // CHECK-NEXT: return
 // The shared computation is folded, and is there once.
