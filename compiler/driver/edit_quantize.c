@@ -13,13 +13,13 @@ static bool has_pass(const Job *job, const Pass *pass)
 }
 
 /* The values are those of the pass's options, in order; the text ones come first. */
-static size_t insert_pass(Job *job, size_t index, const Pass *pass, Names texts, int option, bool is_set)
+static size_t insert_pass(Job *job, size_t index, const Pass *pass, Names texts, int option, int value)
 {
     Step step = step_of(pass);
     for (size_t i = 0; i < texts.count; i++)
         step.texts[i] = texts.items[i] ? texts.items[i] : "";
-    if (is_set)
-        step.options[option] = 1;
+    if (value)
+        step.options[option] = value;
     pipeline_insert(job, index, step);
     return index + 1;
 }
@@ -46,6 +46,12 @@ static void insert_float_report(Job *job)
                         (Names){0}, 0, job->options.quantize.integer_only);
 }
 
+/* 1 for the inputs, 2 for the outputs. */
+static int integer_sides(const char *io_type)
+{
+    return !io_type ? 0 : strstr(io_type, "float32,") ? 2 : strstr(io_type, ",float32") ? 1 : 3;
+}
+
 static void insert_passes(Job *job)
 {
     const QuantizeOptions *options = &job->options.quantize;
@@ -57,7 +63,7 @@ static void insert_passes(Job *job)
         index = pipeline_insert_text(job, index, "prepare-quantization, constant-fold");
         index = insert_pass(job, index, &calibrate_pass, TEXTS(options->method), 0, false);
         index = insert_pass(job, index, &annotate_quantization_pass, TEXTS(kept_nodes(job)), 1,
-                            options->io_type != NULL);
+                            integer_sides(options->io_type));
         index = pipeline_insert_text(job, index, "propagate-quantization");
     } else {
         index =

@@ -30,6 +30,16 @@ static void read_choice(Context *context, const Choice *row, const char *value, 
                row->choices[2], value);
 }
 
+/* "IN,OUT". Equal types are spelled as one, so that it is the same job. */
+static void read_type_pair(Context *context, const Choice *row, const char *value, const char **chosen)
+{
+    const char *comma = strchr(value, ','), *in = NULL, *out = NULL;
+    read_choice(context, row, text_to_string(context->arena, (Text){value, (size_t)(comma - value)}), &in);
+    read_choice(context, row, comma + 1, &out);
+    *chosen =
+        in == out ? in : string_format(context->arena, "%s,%s", in ? in : "float32", out ? out : "float32");
+}
+
 static void read_node(Context *context, QuantizeOptions *options, const char *node)
 {
     if (!*node || strchr(node, '\n'))
@@ -50,7 +60,9 @@ void quantize_option_read(Context *context, QuantizeOptions *options, const char
 {
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (string_equal(name, choices[i].name)) {
-            read_choice(context, &choices[i], value, (const char **)((char *)options + choices[i].member));
+            bool is_pair = string_equal(name, "io-type") && strchr(value, ',');
+            (is_pair ? read_type_pair : read_choice)(context, &choices[i], value,
+                                                     (const char **)((char *)options + choices[i].member));
             return;
         }
     }

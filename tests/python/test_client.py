@@ -1,5 +1,6 @@
 """The module `smelt`, against a real daemon."""
 
+import html.parser
 import os
 import pickle
 import re
@@ -229,3 +230,36 @@ def test_ctrl_c_cancels_the_job(cli, fake_smeltd, tmp_path):
 def test_an_input_order_names_each_input_once(order):
     with pytest.raises(smelt.RejectedError, match="they are file, not"):
         smelt.compile(TWICE.encode(), input_order=order)
+
+
+def test_graphs_and_a_nodes_fate():
+    job = smelt.compile(TWICE.encode(), "mlir")
+    assert [node["op"] for node in job.graph(0)["nodes"]] == ["input", "nn.add", "nn.add", "nn.mul", "output"]
+    assert [node["op"] for node in job.graph()["nodes"]] == ["input", "nn.add", "nn.square", "output"]
+    assert job.graph(format="dot").startswith("digraph")
+    assert "nn.square" in str(job.graph("last", "model-explorer"))
+    assert job.trace_node("two")["fate"] == "merged"
+    with pytest.raises(smelt.NotFoundError):
+        job.trace_node("absent")
+
+
+def test_a_notebook_shows_the_report_in_a_frame():
+    job, tags = smelt.compile(TWICE.encode()), []
+    parser = html.parser.HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(job._repr_html_())
+    ((tag, attributes),) = tags
+    assert (tag, attributes["sandbox"], attributes["srcdoc"]) == ("iframe", "allow-scripts", job.report())
+    assert job.report().lower().startswith("<!doctype html>")
+    assert smelt.Job({"job": "0" * 64})._repr_html_().startswith("<pre>&lt;smelt.Job 000000000000")
+
+
+def test_quantizing_on_arrays():
+    samples = np.random.default_rng(0).uniform(-1, 1, (20, 128))
+    job = smelt.compile(DENSE.model, quantize="int8", calibration=samples, io_type="int8", layer_errors=True)
+    assert [tensor.dtype for tensor in job.inputs + job.outputs] == ["int8", "int8"]
+    assert 0 < job.layer_errors[0].error < 0.05
+    again = smelt.compile(
+        DENSE.model, quantize="int8", calibration=samples, io_type=("int8", "int8"), layer_errors=True
+    )
+    assert (again.key, again.cache) == (job.key, "hit")

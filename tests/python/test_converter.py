@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
-from smelt import UsageError, lite
-from tests.support.cases import Case
+from smelt import UsageError, lite, run
+from tests.support.cases import Case, read_data
 from tests.support.litert import LiteModel
 from tests.support.paths import MODELS
 
@@ -103,3 +104,60 @@ def test_other_tags_are_refused():
 def test_a_bad_dataset_is_explained(dataset, message):
     with pytest.raises(UsageError, match=message):
         converter_with(optimizations=DEFAULT, representative_dataset=dataset).convert()
+
+
+def run_with_float_edges(artifact, x):
+    """Returns the input's and the output's types, and the output's real values."""
+    interpreter = Interpreter(model_content=artifact)
+    interpreter.allocate_tensors()
+    (entering,), (leaving,) = interpreter.get_input_details(), interpreter.get_output_details()
+    scale, zero = entering["quantization"]
+    interpreter.set_tensor(
+        entering["index"], (np.round(x / scale) + zero if scale else x).astype(entering["dtype"])
+    )
+    interpreter.invoke()
+    y = interpreter.get_tensor(leaving["index"]).astype(np.float32)
+    scale, zero = leaving["quantization"]
+    return entering["dtype"], leaving["dtype"], (y - zero) * scale if scale else y
+
+
+INT8 = {"representative_dataset": samples, "supported_ops": [lite.OpsSet.TFLITE_BUILTINS_INT8]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "largest_share"),
+    [
+        ({}, 0.35),
+        ({"supported_types": [np.float16]}, 0.55),
+        ({"representative_dataset": lite.RepresentativeDataset(samples)}, 0.35),
+        (INT8 | {"inference_input_type": np.int8, "inference_output_type": np.int8}, 0.35),
+        (INT8 | {"inference_input_type": np.uint8}, 0.35),
+        (INT8 | {"inference_output_type": np.int8}, 0.35),
+        (INT8 | {"inference_input_type": np.int8, "inference_output_type": np.uint8}, 0.35),
+    ],
+)
+def test_quantization(settings, largest_share):
+    artifact = converter_with(optimizations=DEFAULT, **settings).convert()
+    assert len(artifact) < largest_share * len(converter_with().convert())
+    x = np.random.default_rng(1).uniform(-0.9, 0.9, (1, 128))
+    *types, y = run_with_float_edges(artifact, x)
+    assert types == [settings.get(f"inference_{side}_type", np.float32) for side in ("input", "output")]
+    (expected,) = run(DENSE.model, x).values()
+    np.testing.assert_allclose(y, expected, atol=0.03 * expected.max())
+
+
+def test_each_signature_has_its_own_samples(tmp_path):
+    cases = {key: Case(MODELS / "two_signatures" / key) for key in ("embed", "score")}
+    data = {key: read_data(case.folder / "data_0.npz") for key, case in cases.items()}
+    converter = lite.TFLiteConverter.from_saved_model(MODELS / "two_signatures" / "model")
+    converter.optimizations = DEFAULT
+    converter.representative_dataset = lambda: [(key, data[key][0]) for key in ("embed", "score", "score")]
+    model = LiteModel(convert(converter, tmp_path))
+    assert "QUANTIZE" in model.ops
+    for key, (inputs, expected) in data.items():
+        for name, value in model.run(inputs, key).items():
+            np.testing.assert_allclose(value, expected[name], atol=0.05 * np.abs(expected[name]).max())
+
+    converter.representative_dataset = lambda: [("embed", data["embed"][0])]
+    with pytest.raises(UsageError, match="no sample for the signature 'score'"):
+        converter.convert()

@@ -9,12 +9,12 @@ Every call runs the `smelt` command, so it works from any thread and in forked p
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._compile import compile, fetch, run
+from ._compile import compile, fetch, run, tune
 from ._daemon import jobs, ops, passes, stats, stop
 from ._job import Job
 from ._mlir import convert_saved_model, run_pass_pipeline
 from ._options import Options
-from ._records import Diagnostic, Pass, Signature, Tensor
+from ._records import Diagnostic, LayerError, Pass, Signature, Tensor
 from .errors import (
     CancelledError,
     CompileWarning,
@@ -36,6 +36,7 @@ __all__ = [
     "Error",
     "InternalError",
     "Job",
+    "LayerError",
     "NotFoundError",
     "Options",
     "Pass",
@@ -54,6 +55,7 @@ __all__ = [
     "run_pass_pipeline",
     "stats",
     "stop",
+    "tune",
 ]
 
 if not TYPE_CHECKING:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, SupportsBytes, TypeAlias, Unpack
 
-from ._command import Report, attempt, failure
+from ._command import Report, attempt, call, failure
 from ._job import Job, read_files
-from ._options import AnyPath, Arrays, Options, RunOptions, as_flags
+from ._options import AnyPath, Arrays, InputOptions, Options, RunOptions, as_flags
 from .errors import CompileWarning, UsageError
 
 if TYPE_CHECKING:
@@ -98,6 +98,13 @@ def run(
 
     job = submit("run", model, None, "outputs.npz", {"inputs": inputs, **options})
     return read_arrays(io.BytesIO(job.artifact))
+
+
+def tune(model: Model, log: AnyPath, **options: Unpack[InputOptions]) -> dict[str, Any]:
+    """Times the convolutions in each layout on this machine, and appends to a log for `tuning_log`."""
+    with tempfile.TemporaryDirectory(prefix="smelt-") as folder:
+        flags = [f"-o={_not_a_stream(log)}", *as_flags(options, Path(folder))]
+        return call("tune", flags, _model_path(model, Path(folder)))
 
 
 def fetch(key: str) -> Job:

@@ -1,13 +1,16 @@
+import html
 import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, overload
 
 from ._command import Report, attempt, call, failure
-from ._records import Diagnostic, Pass, Signature, Tensor, read_diagnostics, read_tensors
+from ._records import Diagnostic, LayerError, Pass, Signature, Tensor, read_diagnostics, read_tensors
+from .errors import Error
 
 PassName = str | int | Pass
+_LAYER_ERROR = re.compile(r"layer error (\S+), in total (\S+), of (\S+)")
 _DUMP_NAME = re.compile(r"\d{3,4}-[\w.-]+\.mlir")
 
 
@@ -131,6 +134,43 @@ class Job:
     def diff(self, of: PassName) -> str:
         """What a pass changed, as a unified diff."""
         return str(call("diff", [], self.key, _word(of))["diff"])
+
+    @overload
+    def graph(self, after: PassName = ..., format: Literal["json", "model-explorer"] = ...) -> Any: ...
+    @overload
+    def graph(self, after: PassName = ..., *, format: Literal["dot"]) -> str: ...
+    @overload
+    def graph(self, after: PassName, format: Literal["dot"]) -> str: ...
+
+    def graph(self, after: PassName = "last", format: str = "json") -> Any:
+        """The graph after a pass: parsed JSON, whose "nodes" come after their operands, or DOT's text."""
+        report = call("graph", [f"--after={_word(after)}", f"--format={format}"], self.key)
+        return report["dot"] if format == "dot" else report
+
+    def trace_node(self, name: str) -> dict[str, Any]:
+        """What became of a node of the source model: its "fate", the "pass" that decided it, and more."""
+        return call("trace", [f"--node={name}"], self.key)
+
+    @property
+    def layer_errors(self) -> list[LayerError]:
+        """What quantization costs in each layer, worst first. Needs `layer_errors=True` and `calibration`."""
+        matches = [(row, _LAYER_ERROR.fullmatch(row.message)) for row in self.diagnostics]
+        return [LayerError(row.location, m[3], float(m[1]), float(m[2])) for row, m in matches if m]
+
+    def report(self) -> str:
+        """One page of HTML that works offline."""
+        return str(call("report", ["-o=-"], self.key)["html"])
+
+    def _repr_html_(self) -> str:
+        """In a frame, which keeps the report's styles and scripts apart from the notebook's."""
+        try:
+            page = html.escape(self.report())
+        except Error as error:
+            return f"<pre>{html.escape(f'{self!r}: {error}')}</pre>"
+        style = "width: 100%; height: 720px; border: 0; resize: vertical"
+        return (
+            f'<iframe title="smelt report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        )
 
     def dump_ir(self, folder: str | os.PathLike[str], pattern: str = "") -> list[Path]:
         """Writes NNN-PASS.mlir for each pass whose name holds the regular expression.

@@ -15,17 +15,14 @@ else:
 AnyPath: TypeAlias = str | os.PathLike[str]
 Texts: TypeAlias = str | Sequence[str]
 Shape: TypeAlias = Sequence[int | None]
+IoType: TypeAlias = Literal["float32", "int8", "uint8"]
 #: An .npz file, arrays by name, or the array of a model that has one input.
 Arrays: TypeAlias = AnyPath | Mapping[str, ArrayLike] | ArrayLike
 
 
-class RunOptions(TypedDict, total=False):
+class InputOptions(TypedDict, total=False):
     """`input_shape` is `--input-shape`, and so on. None and False leave a flag out."""
 
-    pipeline: Texts | None
-    print_pipeline: bool
-    print_ir_after_all: bool
-    print_ir_after: Texts | None
     input_shape: Mapping[str, Shape] | Texts | None
     input_order: Texts | None
     signature: Texts | None
@@ -35,6 +32,15 @@ class RunOptions(TypedDict, total=False):
     tf_input_shapes: str | Sequence[Shape] | None
     tf_input_data_types: Texts | None
     io_layout: Literal["nhwc", "source"] | None
+
+
+class RunOptions(InputOptions, total=False):
+    """The keywords of `smelt.run`."""
+
+    pipeline: Texts | None
+    print_pipeline: bool
+    print_ir_after_all: bool
+    print_ir_after: Texts | None
     rewrite: Texts | None
     rules: AnyPath | None
     allow_custom_ops: bool
@@ -43,7 +49,7 @@ class RunOptions(TypedDict, total=False):
     quantize: Literal["dynamic", "fp16", "int8"] | None
     calibration: Arrays | None
     calibration_method: Literal["minmax", "percentile", "mse"] | None
-    io_type: str | None
+    io_type: IoType | tuple[IoType, IoType] | None
     integer_only: bool
     keep_float: Texts | None
     layer_errors: bool
@@ -66,6 +72,7 @@ class Options(RunOptions, total=False):
 _SEPARATORS = {
     "pipeline": ",",
     "input_order": ",",
+    "io_type": ",",
     "input_arrays": ",",
     "output_arrays": ",",
     "tf_input_shapes": ":",

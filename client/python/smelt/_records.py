@@ -37,6 +37,16 @@ class Pass:
     microseconds: int
 
 
+@dataclass(frozen=True)
+class LayerError:
+    """Errors are the root mean square of the difference from float, over that of the float value."""
+
+    layer: str
+    op: str
+    error: float  #: what the layer adds by itself
+    total_error: float  #: with that of the layers before it
+
+
 def read_diagnostics(report: dict[str, Any]) -> list[Diagnostic]:
     rows = report.get("diagnostics", [])
     return [Diagnostic(row["severity"], row["message"], row["location"]) for row in rows]

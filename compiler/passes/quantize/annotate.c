@@ -287,7 +287,7 @@ static void warn_of_silent_inputs(Annotator *a, const Op *function)
     }
 }
 
-static void annotate_function(Context *context, Op *function, bool has_integer_ports)
+static void annotate_function(Context *context, Op *function, int64_t ports)
 {
     Annotator a = {.context = context};
     take_ranges(&a, function);
@@ -307,10 +307,9 @@ static void annotate_function(Context *context, Op *function, bool has_integer_p
     /* Users come first, so that each op still has the operands that the facts are about. */
     for (size_t i = chosen.count; i-- > 0 && !failed(context);)
         annotate_op(&a, chosen.items[i]);
-    if (has_integer_ports && symbol_is_public(function)) {
-        annotate_ports(&a, function, INPUTS);
-        annotate_ports(&a, function, OUTPUTS);
-    }
+    for (Side side = INPUTS; side <= OUTPUTS; side++)
+        if (ports >> side & 1 && symbol_is_public(function))
+            annotate_ports(&a, function, side);
     warn_of_silent_inputs(&a, function);
 }
 
@@ -327,12 +326,13 @@ const Pass annotate_quantization_pass = {
     .summary = "Choose the ops that compute in int8, and a type for each value around them",
     .anchor = ANCHOR_MODULE,
     .options =
-        (const PassOption[]){[KEEP_FLOAT] = {.name = "keep-float",
-                                             .summary = "the nodes to leave out, one a line",
-                                             .is_text = true},
-                             [INTEGER_PORTS] = {.name = "ports",
-                                                .summary = "1 gives every float input and output a type too",
-                                                .highest = 1},
-                             {0}},
+        (const PassOption[]){
+            [KEEP_FLOAT] = {.name = "keep-float",
+                            .summary = "the nodes to leave out, one a line",
+                            .is_text = true},
+            [INTEGER_PORTS] = {.name = "ports",
+                               .summary = "1 gives every float input a type too, 2 every output, 3 both",
+                               .highest = 3},
+            {0}},
     .run = run,
 };

@@ -59,10 +59,11 @@ static Quantization label_port(Context *context, Op *function, Side side, int in
     return (Quantization){-1, 1, parameters.scales, zero_point};
 }
 
-static void make_ports_integers(Context *context, Op *function, Element element)
+static void make_ports_integers(Context *context, Op *function, const Element sides[2])
 {
+    Element element = sides[OUTPUTS];
     Block *body = op_body(function);
-    for (int i = 0; i < body->last->operand_count && !failed(context); i++) {
+    for (int i = 0; element != ELEMENT_F32 && i < body->last->operand_count && !failed(context); i++) {
         Value *output = body->last->operands[i];
         if (!annotation_of(output))
             continue;
@@ -71,7 +72,8 @@ static void make_ports_integers(Context *context, Op *function, Element element)
         Quantization parameters = label_port(context, function, OUTPUTS, i, output->producer, element);
         op_set_operand(context, body->last, i, nn_quantize(&b, output, element, &parameters));
     }
-    for (int i = 0; i < body->argument_count && !failed(context); i++) {
+    element = sides[INPUTS];
+    for (int i = 0; element != ELEMENT_F32 && i < body->argument_count && !failed(context); i++) {
         Value *input = body->arguments[i];
         Op *annotation = value_has_one_use(input) ? annotation_after(input) : NULL;
         if (!annotation)
@@ -98,13 +100,13 @@ static Value *round_once(Builder *b, const Op *annotation, Map *rounded)
     return *slot = *slot ? *slot : round_as_annotated(&early, annotation, x);
 }
 
-static void quantize_function(Context *context, Op *function, Element port_element)
+static void quantize_function(Context *context, Op *function, const Element sides[2])
 {
     FOR_EACH_NESTED_OP(op, function)
         if (nn_is(op, NN_RELU) || nn_is(op, NN_CLAMP))
             merge_activation(context, op);
-    if (port_element != ELEMENT_F32 && symbol_is_public(function))
-        make_ports_integers(context, function, port_element);
+    if (symbol_is_public(function))
+        make_ports_integers(context, function, sides);
     Map rounded = {0};
     FOR_EACH_NESTED_OP(op, function) {
         if (!nn_is(op, NN_ANNOTATE) || !keep_going(context))
@@ -120,21 +122,29 @@ static void quantize_function(Context *context, Op *function, Element port_eleme
     erase_dead_ops(context, function);
 }
 
-static void run(const PassContext *pass, Op *module)
+static Element port_element(Context *context, const char *name)
 {
-    Context *context = pass->context;
-    const char *name = pass->texts[0];
     Element element = string_equal(name, "int8")    ? ELEMENT_I8
                       : string_equal(name, "uint8") ? ELEMENT_U8
                                                     : ELEMENT_F32;
     if (*name && !string_equal(name, element_info[element].numpy_name))
         report_error(context->diagnostics, NULL,
                      "quantize: the io-type must be float32, int8 or uint8, not '%s'", name);
+    return element;
+}
+
+static void run(const PassContext *pass, Op *module)
+{
+    Context *context = pass->context;
+    const char *names = pass->texts[0], *comma = strchr(names, ',');
+    Element sides[2];
+    sides[INPUTS] = port_element(context, text_to_string(context->arena, (Text){names, strcspn(names, ",")}));
+    sides[OUTPUTS] = comma ? port_element(context, comma + 1) : sides[INPUTS];
     op_set_attr(context, module, CALIBRATION_ATTR, NULL);
     op_set_attr(context, module, LAYER_ERRORS_ATTR, NULL);
     FOR_EACH_FUNCTION(function, module)
         if (!failed(context))
-            quantize_function(context, function, element);
+            quantize_function(context, function, sides);
 }
 
 const Pass quantize_pass = {
@@ -145,7 +155,8 @@ const Pass quantize_pass = {
     .options =
         (const PassOption[]){
             {.name = "io-type",
-             .summary = "float32 (the default), int8 or uint8, for the annotated inputs and outputs",
+             .summary =
+                 "float32 (the default), int8 or uint8, for the annotated inputs and outputs; or IN,OUT",
              .is_text = true},
             {0}},
     .changes_values = true,

@@ -118,3 +118,20 @@ def test_keras_models(tmp_path, capsys, package):
     lite = load(TFLiteConverter.from_keras_model(model), tmp_path)
     assert_close(*lite.run({"z": z, "a": a}).values(), model([z, a]).numpy())
     assert capsys.readouterr().out == ""
+
+
+def test_quantizing_with_tensorflows_own_settings(tmp_path):
+    """The inputs' ranges are far apart, so samples that went to the wrong one would show."""
+    model = two_input_model(keras)
+    converter = TFLiteConverter.from_keras_model(model)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec = tf.lite.TargetSpec([tf.lite.OpsSet.TFLITE_BUILTINS_INT8])
+    converter.inference_input_type = converter.inference_output_type = tf.float32
+    z, a = 100 * floats(30, 6), floats(30, 6)
+    converter.representative_dataset = lambda: tf.data.Dataset.from_tensor_slices((z, a)).batch(1)
+    lite = load(converter, tmp_path)
+    assert "QUANTIZE" in lite.ops
+    expected = model([z, a]).numpy()
+    np.testing.assert_allclose(
+        *lite.run({"z": z, "a": a}).values(), expected, atol=0.03 * np.abs(expected).max()
+    )

@@ -120,5 +120,5 @@ def quantization_options(
         raise UsageError(f"{integer} is for integer quantization, which {half} rules out; remove one")
     if not integer:
         return {"quantize": "fp16" if half else "dynamic"}
-    io_type = entering if entering == leaving else f"{entering},{leaving}"
+    io_type: Any = (entering, leaving)
     return {"quantize": "int8", "integer_only": integer_only, "io_type": io_type}
