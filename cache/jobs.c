@@ -59,21 +59,28 @@ static void finish_draft(Db *db, int64_t id, const JobRecord *record)
     if (summary.failed || result.failed || request.failed)
         db_check(db, SQLITE_NOMEM);
     const JobKey *key = record->key;
-    db_run(db,
-           "UPDATE jobs SET done = 1, used = ?, listed = ?, reusable = ?, has_snapshots = ?, label = ?,"
-           " build = ?, model_hash = ?, pipeline = ?, options = ?, attachments = ?,"
-           " summary = ?, result = ?, request = ?, checksum = ? WHERE id = ?",
-           db_int(store_now()), db_int(record->listed), db_int(is_reusable(record->result->outcome)),
-           db_int(record->has_snapshots), db_text(record->summary->label), db_text(key_part(key, KEY_BUILD)),
-           db_text(key_part(key, KEY_MODEL)), db_text(key_part(key, KEY_PIPELINE)),
-           db_text(key_part(key, KEY_OPTIONS)), db_text(key_part(key, KEY_ATTACHMENTS)),
-           db_blob(heap_bytes(&summary)), db_blob(heap_bytes(&result)), db_blob(heap_bytes(&request)),
-           db_int(checksum_of((Bytes){(const uint8_t *)key->job.text, DIGEST_HEX_SIZE}, heap_bytes(&summary),
-                              heap_bytes(&result), heap_bytes(&request))),
-           db_int(id));
+    db_run(
+        db,
+        "UPDATE jobs SET key = ?, done = 1, used = ?, listed = ?, reusable = ?, has_snapshots = ?, label = ?,"
+        " build = ?, model_hash = ?, pipeline = ?, options = ?, attachments = ?,"
+        " summary = ?, result = ?, request = ?, checksum = ? WHERE id = ?",
+        db_text(key->job.text), db_int(store_now()), db_int(record->listed),
+        db_int(is_reusable(record->result->outcome)), db_int(record->has_snapshots),
+        db_text(record->summary->label), db_text(key_part(key, KEY_BUILD)), db_text(key_part(key, KEY_MODEL)),
+        db_text(key_part(key, KEY_PIPELINE)), db_text(key_part(key, KEY_OPTIONS)),
+        db_text(key_part(key, KEY_ATTACHMENTS)), db_blob(heap_bytes(&summary)), db_blob(heap_bytes(&result)),
+        db_blob(heap_bytes(&request)),
+        db_int(checksum_of((Bytes){(const uint8_t *)key->job.text, DIGEST_HEX_SIZE}, heap_bytes(&summary),
+                           heap_bytes(&result), heap_bytes(&request))),
+        db_int(id));
     heap_free(&summary);
     heap_free(&result);
     heap_free(&request);
+}
+
+static const char *draft_of(const JobRecord *record)
+{
+    return record->draft ? record->draft : record->key->job.text;
 }
 
 static Status commit_job(Store *store, const JobRecord *record, Error *error)
@@ -87,11 +94,11 @@ static Status commit_job(Store *store, const JobRecord *record, Error *error)
                   " WHERE key = ? AND done = 1",
                   db_int(is_reusable(record->result->outcome)), db_int(record->has_snapshots), db_text(job));
     if (keep_earlier) {
-        db_run(db, "DELETE FROM jobs WHERE key = ? AND done = 0", db_text(job));
+        db_run(db, "DELETE FROM jobs WHERE key = ? AND done = 0", db_text(draft_of(record)));
         db_run(db, "UPDATE jobs SET used = ? WHERE key = ?", db_int(store_now()), db_text(job));
         return store_end(store, db, error);
     }
-    int64_t id = find_or_add_draft(db, job);
+    int64_t id = find_or_add_draft(db, draft_of(record));
     for (size_t i = 0; i < record->request->files.count; i++)
         claim_input(db, id, &record->request->files.items[i]);
     add_artifact(store, db, id, record);
@@ -104,7 +111,7 @@ static Status commit_job(Store *store, const JobRecord *record, Error *error)
 Status store_commit_job(Store *store, const JobRecord *record, Error *error)
 {
     const char *job = record->key->job.text;
-    if (store_holding(store, job, false) != store)
+    if (store_holding(store, draft_of(record), false) != store)
         return error_set(error, STATUS_STORAGE, "the cache %s had no room for the job's data", store->path);
     if (commit_job(store, record, error))
         return error->status;

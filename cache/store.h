@@ -48,6 +48,7 @@ Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t 
 
 typedef struct {
     const JobKey *key;
+    const char *draft; /* the name under which its chunks were claimed, if that is not its key */
     const SubmitRequest *request;
     const JobRow *summary;
     const JobResult *result;

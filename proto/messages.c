@@ -54,6 +54,7 @@ static STRUCT(ReplyHeader,
     OPTIONAL(ReplyHeader, int64_t, retry_ms));
 static LIST(TextList, Text);
 static LIST(IntList, int64_t);
+static LIST(BytesList, Bytes);
 
 static STRUCT(Option,
     REQUIRED(Option, Text, name),
@@ -291,6 +292,39 @@ static STRUCT(StatsReply,
     OPTIONAL(StatsReply, int64_t, damaged_jobs),
     OPTIONAL(StatsReply, int64_t, damaged_chunks),
     OPTIONAL(StatsReply, int64_t, damaged_databases));
+
+STRUCT(JobManifest,
+    OPTIONAL(JobManifest, int64_t, format),
+    OPTIONAL(JobManifest, Text, job),
+    OPTIONAL(JobManifest, Text, build),
+    OPTIONAL(JobManifest, Text, pipeline),
+    OPTIONAL(JobManifest, Text, options),
+    OPTIONAL(JobManifest, bool, has_snapshots),
+    OPTIONAL(JobManifest, JobRow, summary),
+    OPTIONAL(JobManifest, SubmitRequest, request),
+    OPTIONAL(JobManifest, JobResult, result),
+    OPTIONAL(JobManifest, BytesList, chunk_lists),
+    OPTIONAL(JobManifest, TraceRowList, passes),
+    OPTIONAL(JobManifest, BytesList, frames));
+
+static STRUCT(ExportRequest,
+    OPTIONAL(ExportRequest, Text, job),
+    OPTIONAL(ExportRequest, Text, after));
+
+static STRUCT(ExportReply,
+    OPTIONAL(ExportReply, Text, job),
+    OPTIONAL(ExportReply, Bytes, manifest));
+
+static STRUCT(ChunkRequest,
+    REQUIRED(ChunkRequest, Bytes, digest));
+
+static STRUCT(ImportRequest,
+    REQUIRED(ImportRequest, Bytes, manifest),
+    OPTIONAL(ImportRequest, bool, is_complete));
+
+static STRUCT(ImportReply,
+    OPTIONAL(ImportReply, Bytes, missing_chunks),
+    OPTIONAL(ImportReply, bool, is_of_other_build));
 
 static STRUCT(GcRequest,
     OPTIONAL(GcRequest, int64_t, max_bytes),

@@ -20,6 +20,7 @@ extern const char protocol_build_id[];
 
 typedef LIST_OF(Text) TextList;
 typedef LIST_OF(int64_t) IntList;
+typedef LIST_OF(Bytes) BytesList;
 
 typedef struct {
     Text name, value;
@@ -255,31 +256,71 @@ typedef struct {
     int64_t damaged_jobs, damaged_chunks, damaged_databases;
 } VerifyReply;
 
+/* See proto/manifest.h. */
+typedef struct {
+    int64_t format;
+    Text job, build, pipeline, options; /* the key, and the parts of it that the files do not give */
+    bool has_snapshots;
+    JobRow summary;
+    SubmitRequest request; /* files, without data, and options */
+    JobResult result;
+    BytesList chunk_lists; /* one for each of the result's files */
+    TraceRowList passes;
+    BytesList frames; /* one for each pass; empty if it left no new text */
+} JobManifest;
+
+typedef struct {
+    Text job;   /* this job, */
+    Text after; /* or else the first whose key sorts after this */
+} ExportRequest;
+
+typedef struct {
+    Text job; /* empty if there is no more */
+    Bytes manifest;
+} ExportReply;
+
+typedef struct {
+    Bytes digest;
+} ChunkRequest;
+
+typedef struct {
+    Bytes manifest;
+    bool is_complete; /* no more chunks will come, so do without those of the inputs */
+} ImportRequest;
+
+typedef struct {
+    Bytes missing_chunks; /* if there is none, the job is committed */
+    bool is_of_other_build;
+} ImportReply;
+
 typedef struct {
     char unused;
 } Nothing;
 
 /* id, name, request, reply */
-#define METHOD_LIST(X)                         \
-    X(PING, ping, Nothing, PingReply)          \
-    X(SUBMIT, submit, SubmitRequest, JobReply) \
-    X(PUT, put, PutRequest, Nothing)           \
-    X(WAIT, wait, WaitRequest, JobReply)       \
-    X(CANCEL, cancel, CancelRequest, Nothing)  \
-    X(READ, read, ReadRequest, ReadReply)      \
-    X(TRACE, trace, TraceRequest, TraceReply)  \
-    X(IR, ir, PassRequest, PassReply)          \
-    X(DIFF, diff, PassRequest, PassReply)      \
-    X(GRAPH, graph, GraphRequest, PassReply)   \
-    X(NODE, node, NodeRequest, PassReply)      \
-    X(REPORT, report, TraceRequest, PassReply) \
-    X(DUMP, dump, DumpRequest, JobReply)       \
-    X(JOBS, jobs, JobsRequest, JobsReply)      \
-    X(PASSES, passes, Nothing, PassesReply)    \
-    X(OPS, ops, Nothing, OpsReply)             \
-    X(STATS, stats, Nothing, StatsReply)       \
-    X(GC, gc, GcRequest, GcReply)              \
-    X(VERIFY, verify, Nothing, VerifyReply)    \
+#define METHOD_LIST(X)                                     \
+    X(PING, ping, Nothing, PingReply)                      \
+    X(SUBMIT, submit, SubmitRequest, JobReply)             \
+    X(PUT, put, PutRequest, Nothing)                       \
+    X(WAIT, wait, WaitRequest, JobReply)                   \
+    X(CANCEL, cancel, CancelRequest, Nothing)              \
+    X(READ, read, ReadRequest, ReadReply)                  \
+    X(TRACE, trace, TraceRequest, TraceReply)              \
+    X(IR, ir, PassRequest, PassReply)                      \
+    X(DIFF, diff, PassRequest, PassReply)                  \
+    X(GRAPH, graph, GraphRequest, PassReply)               \
+    X(NODE, node, NodeRequest, PassReply)                  \
+    X(REPORT, report, TraceRequest, PassReply)             \
+    X(DUMP, dump, DumpRequest, JobReply)                   \
+    X(JOBS, jobs, JobsRequest, JobsReply)                  \
+    X(PASSES, passes, Nothing, PassesReply)                \
+    X(OPS, ops, Nothing, OpsReply)                         \
+    X(STATS, stats, Nothing, StatsReply)                   \
+    X(EXPORT_JOB, export_job, ExportRequest, ExportReply)  \
+    X(EXPORT_CHUNK, export_chunk, ChunkRequest, ReadReply) \
+    X(IMPORT_JOB, import_job, ImportRequest, ImportReply)  \
+    X(GC, gc, GcRequest, GcReply)                          \
+    X(VERIFY, verify, Nothing, VerifyReply)                \
     X(STOP, stop, Nothing, PingReply)
 
 typedef enum {
@@ -297,7 +338,7 @@ typedef struct {
 extern const MethodInfo methods[METHOD_COUNT];
 
 /* The cache stores these in their wire form. */
-extern const WireType wire_JobResult, wire_SubmitRequest, wire_JobRow;
+extern const WireType wire_JobResult, wire_SubmitRequest, wire_JobRow, wire_JobManifest;
 
 typedef union {
 #define X(id, name, Request, Reply) Request name;

@@ -56,6 +56,10 @@ Status access_check_settings(const Settings *settings, Error *error)
     Access *access = NULL;
     Status status = access_open(settings, &access, error);
     access_close(access);
+    Remote *remote = NULL;
+    if (!status && settings->tier.url)
+        status = remote_open(&settings->tier, &remote, error);
+    remote_close(remote);
     for (size_t i = 0; i < settings->listen_count && !status; i++)
         status = rpc_check_address(settings->listen[i], settings_listen_scope(settings), error);
     if (status)

@@ -3,6 +3,7 @@
 #include "server/access.h"
 #include "server/limits.h"
 #include "server/methods.h"
+#include "server/tier.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -103,9 +104,23 @@ static void set_error_reply(Call *call)
     heap_free(&reply);
 }
 
+static void start_again(Call *call)
+{
+    if (call->state)
+        call->free_state(call->state);
+    call->state = NULL;
+    call->error.status = STATUS_OK;
+    first_steps[call->request.method](call);
+}
+
 void call_finish(Call *call)
 {
     Server *server = call->server;
+    /* Whatever the method, a job that this daemon lacks may be another's. */
+    if (call->error.status == STATUS_UNKNOWN_JOB && tier_ask(call, TIER_FOR_JOB, (Bytes){0}, start_again))
+        return;
+    if (call->error.status == STATUS_UNKNOWN_JOB && server->tier && server->is_stopping)
+        error_set(&call->error, STATUS_UNAVAILABLE, "the daemon is stopping");
     if (call->error.status)
         set_error_reply(call);
     exchange_finish(call->exchange);

@@ -25,6 +25,7 @@ struct Call {
     /* For the methods that name a job. */
     char job[DIGEST_HEX_SIZE + 1]; /* its key or a prefix, in lower case */
     TAILQ_ENTRY(Call) link;        /* in the server's lookups or a job's waiters */
+    unsigned tier_needs_asked;     /* a bit for each TierNeed */
     bool is_stale;                 /* the job ended during the look-up */
 
     /* The method's own, freed with the call. */

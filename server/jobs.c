@@ -2,6 +2,7 @@
 
 #include "server/limits.h"
 #include "server/quarantine.h"
+#include "server/tier.h"
 #include "server/translate.h"
 
 #include <stdio.h>
@@ -276,6 +277,8 @@ static void end_job(Job *job)
     if (job->is_abandoned && job->run.result.outcome == STATUS_CANCELLED)
         error_set(&job->run.error, STATUS_UNAVAILABLE, "the daemon stopped before the job ended");
     note_ending(job);
+    if (!job->spec.is_dump && !job->run.error.status && !job->run.is_uncached)
+        tier_offer(server, key);
     for (Call *call; (call = TAILQ_FIRST(&job->waiters));) {
         TAILQ_REMOVE(&job->waiters, call, link);
         answer_finished(job, call);

@@ -3,6 +3,7 @@
 #include "server/methods.h"
 #include "server/stats.h"
 #include "server/supervisor.h"
+#include "server/tier.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +84,7 @@ StatsReply stats_gather(Server *server)
     for (const Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link))
         reply.running += job->run.has_started;
     reply.queued = (int64_t)server->job_count - reply.running;
+    tier_add_stats(server, &reply);
     return reply;
 }
 

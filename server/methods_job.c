@@ -6,6 +6,7 @@
 #include "server/jobs.h"
 #include "server/limits.h"
 #include "server/methods.h"
+#include "server/tier.h"
 #include "server/translate.h"
 
 #include <stdio.h>
@@ -196,11 +197,25 @@ static void ask_for_chunks(Call *call)
 
 static void admit(Call *call);
 
+static bool waits_for_tier(Call *call)
+{
+    const Lookup *lookup = call->state;
+    if (lookup->spec.is_dump)
+        return lookup->missing_chunks.size &&
+               tier_ask(call, TIER_FOR_INPUTS, heap_bytes(&lookup->missing_chunks), admit);
+    return !lookup->spec.request.no_cache && tier_ask(call, TIER_FOR_HIT, (Bytes){0}, admit);
+}
+
 static void after_looking_for_hit(Call *call)
 {
     Lookup *lookup = call->state;
     if (lookup->needs_clerk) {
         lookup->needs_clerk = false;
+        /* The tier comes first, so that a hit there leaves no claims behind. */
+        TAILQ_REMOVE(&call->server->lookups, call, link);
+        if (!jobs_find(call->server, call->job, NULL) && waits_for_tier(call))
+            return;
+        TAILQ_INSERT_TAIL(&call->server->lookups, call, link);
         lookup->has_had_clerk = true;
         call_hand_over(call, call->server->clerks, claim_and_explain, after_looking_for_hit);
         return;
@@ -213,6 +228,8 @@ static void after_looking_for_hit(Call *call)
         answer_from_store(call, true);
     } else if (call->is_stale || jobs_find(call->server, call->job, NULL)) {
         admit(call);
+    } else if (waits_for_tier(call)) {
+        return;
     } else if (!lookup->missing_chunks.size) {
         jobs_start(call, &lookup->spec);
     } else if (lookup->spec.is_dump) {

@@ -84,7 +84,8 @@ static void answer_metrics(Visit *visit)
     visit->metrics = (Metrics){.stats = stats_gather(server),
                                .compile_times = server->counters.compile_times,
                                .draining = server->is_stopping,
-                               .start_time = monitor.start_time};
+                               .start_time = monitor.start_time,
+                               .has_tier = server->tier};
     visit->task = (Task){.run = write_metrics, .done = send_metrics, .user = visit};
     server->call_count++; /* so that the loop outlasts the task */
     pool_submit(server->readers, &visit->task);

@@ -8,6 +8,7 @@
 #include "server/process.h"
 #include "server/quarantine.h"
 #include "server/supervisor.h"
+#include "server/tier.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -91,7 +92,7 @@ static void on_stopping_heartbeat(uv_timer_t *timer)
     uint64_t now = uv_now(&server->loop);
     if (has_drained_for(server, 0))
         jobs_abandon_all(server);
-    if (server_has_work(server) || server->call_count || server->is_housekeeping)
+    if (server_has_work(server) || server->call_count || server->is_housekeeping || !tier_has_drained(server))
         return;
     if (!server->drained_since)
         server->drained_since = now;
@@ -211,7 +212,8 @@ Status server_open(Server *server, const Settings *settings, const Location *loc
     if (!start_loop(server))
         return error_set(error, STATUS_INTERNAL, "cannot start the event loop and its threads");
     if (store_open(location->folder, settings->cache_size, log_store_event, &server->store, error) ||
-        rpc_open(&server->loop, call_begin, server, &server->rpc, error) || start_listening(server, error))
+        rpc_open(&server->loop, call_begin, server, &server->rpc, error) || tier_open(server, error) ||
+        start_listening(server, error))
         return error->status;
     log_event(LOG_INFO, "started", LOG_TEXT("version", SMELT_VERSION), LOG_TEXT("build", protocol_build_id),
               LOG_NUMBER("pid", supervisor_daemon_pid()), LOG_NUMBER("server_pid", getpid()),
@@ -242,6 +244,7 @@ void server_close(Server *server)
     monitor_close();
     rpc_close(server->rpc);
     access_close(server->access);
+    tier_close(server);
     pool_close(server->readers);
     pool_close(server->viewers);
     pool_close(server->writers);

@@ -21,6 +21,7 @@
 
 typedef struct Access Access;
 typedef struct Call Call;
+typedef struct Tier Tier;
 typedef TAILQ_HEAD(CallList, Call) CallList;
 typedef TAILQ_HEAD(JobList, Job) JobList;
 
@@ -40,6 +41,7 @@ typedef struct {
     Access *access;
     Pool *readers, *viewers, *writers, *clerks, *janitor;
     Queue queue;
+    Tier *tier;
     int64_t worker_count;
     size_t memory_size; /* what this process may use, as far as it can tell */
 

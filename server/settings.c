@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_WORKERS = 1024, PRIVATE_IDLE_SECONDS = 30 * 60, TLS_IDLE_SECONDS = 120 };
+enum { MAX_WORKERS = 1024, PRIVATE_IDLE_SECONDS = 30 * 60, TLS_IDLE_SECONDS = 120, TIER_TIMEOUT_SECONDS = 2 };
 
 #define DEFAULT_CACHE_SIZE ((int64_t)10 << 30)
 
@@ -72,6 +72,11 @@ static const char *parse_seconds(const char *text, void *value)
     return read_number(text, 0, INT32_MAX, value) ? NULL : "a number of seconds";
 }
 
+static const char *parse_timeout(const char *text, void *value)
+{
+    return read_number(text, 1, 3600, value) ? NULL : "1 to 3600 seconds";
+}
+
 static const char *parse_size(const char *text, void *value)
 {
     static const char units[] = "KMGT";
@@ -122,6 +127,14 @@ static const Flag flags[] = {
      "close an idle TLS connection; default: 120"},
     {"--tokens", "FILE", NULL, parse_text, AT(tokens), "lines of 'read|compile|admin TOKEN [NAME]'"},
     {"--http", "HOST:PORT", "SMELT_HTTP", parse_address, AT(http), "serve /metrics and /healthz"},
+    {"--tier", "URL", "SMELT_TIER", parse_text, AT(tier.url),
+     "share jobs through s3://BUCKET or an HTTP cache server"},
+    {"--tier-read-only", NULL, NULL, parse_switch, AT(tier.is_read_only),
+     "take jobs from the tier, but write none"},
+    {"--tier-timeout", "SECONDS", "SMELT_TIER_TIMEOUT", parse_timeout, AT(tier.timeout_seconds),
+     "default: 2"},
+    {"--tier-ca", "FILE", NULL, parse_text, AT(tier.authority),
+     "trust these certificates for an https:// tier"},
     {"--cache-dir", "DIR", "SMELT_CACHE_DIR", parse_text, AT(cache_dir), "default: ~/.cache/smelt"},
     {"--cache-size", "SIZE", "SMELT_CACHE_SIZE", parse_size, AT(cache_size), "default: 10G"},
     {"--workers", "N", "SMELT_WORKERS", parse_workers, AT(workers), "jobs at once; default: one a processor"},
@@ -236,6 +249,7 @@ static Status parse_sources(const char *config, int argc, char **argv, Settings 
     settings->max_model_size = (int64_t)64 << 30;
     settings->job_timeout_seconds = 1800;
     settings->drain_seconds = 5;
+    settings->tier.timeout_seconds = TIER_TIMEOUT_SECONDS;
     if (config && config_file_read(config, apply_entry, settings, error))
         return error->status;
     for (const Flag *flag = flags; flag->name; flag++) {

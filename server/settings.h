@@ -1,6 +1,7 @@
 /* smeltd's settings: from its configuration file, then the environment, then the command line. */
 #pragma once
 
+#include "cache/remote.h"
 #include "server/log.h"
 #include "server/plugins.h"
 #include "server/rpc.h"
@@ -15,6 +16,7 @@ typedef struct {
     int64_t max_queue, max_connections, max_model_size, job_timeout_seconds, drain_seconds;
     int64_t memory, job_memory;         /* 0 if not set */
     const char *config, *tokens, *http; /* NULL if not set */
+    RemoteSettings tier;
     TlsFiles tls;
     int64_t tls_idle_seconds;
     bool check_config;

@@ -45,6 +45,7 @@ typedef enum {
     FLAG_NO_SNAPSHOTS,
     FLAG_DETACH,
     FLAG_MODEL,
+    FLAG_JOB,
     FLAG_AFTER,
     FLAG_FULL,
     FLAG_FORMAT,
@@ -135,6 +136,10 @@ SmeltStatus compile_many(Invocation *invocation);
 
 /* batch_outputs.c: checks the flags, makes the folder, and gives each model a path to free, or NULL. */
 SmeltStatus batch_name_outputs(const Invocation *invocation, char **outputs);
+
+/* bundle.c */
+SmeltStatus command_cache_export(Invocation *invocation);
+SmeltStatus command_cache_import(Invocation *invocation);
 
 /* depfile.c */
 SmeltStatus depfile_write(const Invocation *invocation);

@@ -242,8 +242,13 @@ Status job_resubmit(SmeltJob *job, Task *task, Status cause)
 {
     if (job->cancelled)
         return failure(STATUS_CANCELLED, "cancelled");
-    if (job->inputs.count == 0 && !job->dump.job)
-        return cause;
+    if (job->inputs.count == 0 && !job->dump.job) {
+        /* Behind a load balancer this may be another daemon, which finds the job in their shared tier. */
+        DigestHex key = job->key;
+        bool may_ask = job->client->server && job->resubmissions++ < MAX_RESUBMISSIONS;
+        return may_ask ? ask(job, task, METHOD_WAIT, &(WaitRequest){.job = key.text, .no_data = true})
+                       : cause;
+    }
     if (job->resubmissions++ >= MAX_RESUBMISSIONS)
         return failure(STATUS_INTERNAL,
                        "the daemon lost the job %d times: it may be crashing on this model, or its cache may "

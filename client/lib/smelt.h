@@ -141,6 +141,11 @@ SmeltStatus smelt_passes(SmeltClient *client, SmeltValue **report);
 SmeltStatus smelt_ops(SmeltClient *client, SmeltValue **report);
 SmeltStatus smelt_stats(SmeltClient *client, SmeltValue **report);
 SmeltStatus smelt_cache_gc(SmeltClient *client, SmeltValue **report);
+/* Writes a bundle, whole or not at all. `jobs` is a list of keys that ends with NULL, or NULL for all. */
+SmeltStatus smelt_cache_export(SmeltClient *client, const char *path, const char *const *jobs,
+                               SmeltValue **report);
+/* SMELT_REJECTED, with nothing imported, if the bundle is damaged. */
+SmeltStatus smelt_cache_import(SmeltClient *client, const char *path, SmeltValue **report);
 /* Checks all of the cache and drops what is damaged, which the report counts. */
 SmeltStatus smelt_cache_verify(SmeltClient *client, SmeltValue **report);
 /* Returns when the daemon has gone, and SMELT_OK if there was none. */

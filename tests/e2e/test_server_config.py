@@ -71,7 +71,7 @@ def test_a_bad_config_file_is_refused_with_its_line(smelt, tmp_path, text, messa
 @pytest.fixture
 def monitored(fake_smeltd):
     skip_on_old_nng()
-    daemon = wait_for_start(fake_smeltd("--http", "127.0.0.1:0", "--workers", 1))
+    daemon = wait_for_start(fake_smeltd("--http", "127.0.0.1:0", "--workers", 1, "--drain", 120))
     return daemon, f"http://127.0.0.1:{logged(daemon, 'monitoring')[0]['port']}"
 
 
