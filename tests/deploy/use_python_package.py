@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import smelt
+import smelt.ir
 from smelt.lite import TFLiteConverter
 
 
@@ -37,6 +38,7 @@ def main(models: Path) -> None:
         output = Path(folder, "dense.tflite")
         subprocess.run([prefix / "bin" / "smelt", "compile", dense / "model", "-o", output], check=True)
         assert output.read_bytes() == job.artifact
+    assert "nn.relu" in str(smelt.ir.load(dense / "model"))
     with np.load(dense / "data_0.npz") as data:
         for name, value in smelt.run(job.artifact, dict(data)).items():
             np.testing.assert_allclose(value, data[f"out:{name}"], atol=1e-4)

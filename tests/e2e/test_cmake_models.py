@@ -94,10 +94,11 @@ def test_every_file_that_a_compile_reads_is_a_dependency(project, generator):
     shutil.copytree(MODELS / "dense" / "model", project.source / "saved")
     shutil.copy(MODELS / "dense" / "data_0.npz", project.source)
     save_with_external_data(project.source / "scale.onnx", 2)
+    (project.source / "my.rules").write_text("sub(x, y) -> add(x, y)\n")
     (project.source / "CMakeLists.txt").write_text(
         HEADING.format("NONE")
         + "smelt_add_model(dense MODEL saved TARGET tflite OPTIONS --inputs data_0.npz --check-each)\n"
-        + "smelt_add_model(scale MODEL scale.onnx OUTPUT out/scale.tflite OPTIONS ${MORE})\n"
+        + "smelt_add_model(scale MODEL scale.onnx OUTPUT out/scale.tflite OPTIONS --rules my.rules ${MORE})\n"
         + "smelt_add_model(unbuilt MODEL absent.onnx TARGET tosa EXCLUDE_FROM_ALL)\n"
     )
     project.configure("-G", generator)
@@ -115,6 +116,8 @@ def test_every_file_that_a_compile_reads_is_a_dependency(project, generator):
     assert LiteModel(project.binary / "out" / "scale.tflite").run({"x": np.float32([1, 2])})[
         "y"
     ].tolist() == [5, 2]
+    project.mark_changed("my.rules")
+    assert project.build() == ["scale"]
     project.configure("-DMORE=--check-each")
     assert project.build() == ["scale"]
 

@@ -27,6 +27,7 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from . import ir as ir
     from . import lite as lite
 
 __all__ = [

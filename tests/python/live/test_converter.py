@@ -135,3 +135,13 @@ def test_quantizing_with_tensorflows_own_settings(tmp_path):
     np.testing.assert_allclose(
         *lite.run({"z": z, "a": a}).values(), expected, atol=0.03 * np.abs(expected).max()
     )
+
+
+def test_any_input_names_will_do(tmp_path):
+    specs = [tf.TensorSpec([1], name=name) for name in ("My/in:0", "in", "1st", "My_in_0")]
+    function = tf.function(lambda *x: tf.concat(x, 0)).get_concrete_function(*specs)
+    names = ["My_in_0", "in_1", "arg_1st", "My_in_0_1"]
+    outputs = load(TFLiteConverter([function]), tmp_path).run(
+        {name: np.float32([i]) for i, name in enumerate(names)}
+    )
+    assert outputs["output_0"].tolist() == [0, 1, 2, 3]

@@ -5,6 +5,9 @@ Each export returns the names of the inputs in the order of a call, if it knows 
 
 import contextlib
 import io
+import itertools
+import keyword
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,11 +35,17 @@ def signature_keys(functions: Sequence[Any]) -> list[str]:
 
 
 def _arguments(function: Any) -> dict[str, Any]:
-    """The placeholders of its tensor arguments, in order, under the caller's names if those differ."""
-    tensors = function.inputs[: len(function.inputs) - len(function.captured_inputs)]
-    given = [tensor.op.node_def.attr["_user_specified_name"].s.decode() for tensor in tensors]
-    usable = all(name and "," not in name for name in given) and len(set(given)) == len(given)
-    return dict(zip(given if usable else [tensor.op.name for tensor in tensors], tensors, strict=True))
+    """The placeholders of its tensor arguments, in order, under names that a signature can have."""
+    arguments: dict[str, Any] = {}
+    for tensor in function.inputs[: len(function.inputs) - len(function.captured_inputs)]:
+        given = tensor.op.node_def.attr["_user_specified_name"].s.decode() or tensor.op.name
+        name = stem = re.sub(r"^(?![A-Za-z])", "arg_", re.sub(r"\W", "_", given, flags=re.ASCII))
+        for count in itertools.count(1):
+            if name not in arguments and not keyword.iskeyword(name):
+                break
+            name = f"{stem}_{count}"
+        arguments[name] = tensor
+    return arguments
 
 
 def input_names(functions: Sequence[Any]) -> list[str]:
