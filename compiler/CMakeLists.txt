@@ -43,6 +43,7 @@ target_link_options(smelt_compiler INTERFACE "LINKER:--export-dynamic-symbol=sme
 add_library(smelt_ir SHARED $<TARGET_OBJECTS:smelt_api>)
 target_link_libraries(smelt_ir PRIVATE smelt_compiler)
 set_target_properties(smelt_ir PROPERTIES OUTPUT_NAME smelt-ir EXPORT_NAME ir VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(smelt_ir PROPERTIES INSTALL_RPATH "$ORIGIN/smelt" INSTALL_RPATH_USE_LINK_PATH OFF)
 install(TARGETS smelt_ir EXPORT smelt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES api/smelt_ir.h TYPE INCLUDE)
 

@@ -225,6 +225,7 @@ BAD_LINES = {
     "add(x, y) ->": "expected an op, a name or a number",
     "add(x, y) -> mul(x, z)": "the pattern does not capture 'z'",
     "add(x, y) -> mull(x, y)": "did you mean 'mul'",
+    "add(x, y) -> multiply(x, y)": "did you mean 'mul'",
     "add(x) -> x": "'add' takes 2 operands, not 1",
     "x -> x": "a rule starts with an op",
     "while(x) -> x": "has regions",

@@ -296,6 +296,10 @@ static const OpInfo *find_op(Reader *r, Text name)
         return info;
     }
     const char *hint = suggest_names(r->arena, bare, names, NN_OP_COUNT);
+    /* Other libraries spell many names out: multiply, subtract, maximum. */
+    for (int code = 0; code < NN_OP_COUNT && !hint[0]; code++)
+        if (bare.size > strlen(names[code]) && word_is((Text){bare.data, strlen(names[code])}, names[code]))
+            hint = string_format(r->arena, "; did you mean '%s'?", names[code]);
     scan_error(r->p, name.data, "unknown op '%.*s'%s", TEXT_ARGUMENTS(name),
                hint[0] ? hint : "; 'smelt ops' lists those of nn");
     return &nn_ops[NN_ADD];
