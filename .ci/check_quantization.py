@@ -14,7 +14,15 @@ from tests.support.litert import LiteModel
 from tests.support.quantization import relative_error, save_samples
 
 # Of the outputs' root mean square. Most cases have random weights, which lose far more than trained ones.
-MOST_ERROR = {"fp16": 0.02, "dynamic": 0.2, "int8": 0.5}
+MOST_ERROR = {"fp16": 0.01, "dynamic": 0.2, "int8": 0.2}
+# These need more than one scale to a tensor can give, in any tool.
+SENSITIVE = {
+    ("onnx_yolo", "int8"): 0.5,  # its boxes are decoded within the model
+    ("public_onnx_silero_vad", "int8"): 20,  # a spectrogram, and an output near 0
+    ("public_onnx_yunet", "int8"): 1,  # one output is below a sigmoid's first step
+    ("public_tf_basic_pitch", "fp16"): 0.06,  # the logarithm of a spectrogram
+    ("public_tf_basic_pitch", "int8"): 1.2,
+}
 
 
 def check_mode(smelt: Smelt, case: Case, mode: str) -> float:
@@ -34,7 +42,8 @@ def main(corpus: Path, patterns: list[str]) -> int:
     with isolated_smelt() as smelt:
         for case in cases:
             figures = []
-            for mode, most in MOST_ERROR.items():
+            for mode, usual in MOST_ERROR.items():
+                most = SENSITIVE.get((case.folder.name, mode), usual)
                 try:
                     error = check_mode(smelt, case, mode)
                     figures.append(f"{mode} {error:.2g}")

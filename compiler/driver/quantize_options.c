@@ -86,11 +86,11 @@ void quantize_options_check(Context *context, const QuantizeOptions *options, co
         BAD_OPTION(context, "--%s needs --quantize int8", for_int8);
     if (!*mode && (options->keep_float.count || options->layer_errors))
         BAD_OPTION(context, "--%s needs --quantize", options->layer_errors ? "layer-errors" : "keep-float");
-    if (string_equal(mode, "fp16") && !stays_nn && !string_equal(target, "tflite"))
+    if (*mode && !string_equal(mode, "int8") && !stays_nn && !string_equal(target, "tflite"))
         BAD_OPTION(
             context,
-            "--quantize fp16: the target %s stores no float16 weights; dynamic and int8 make them smaller",
-            target);
+            "--quantize %s is for the target tflite: %s stores the weights of float ops as floats; try int8",
+            mode, target);
     if (options->integer_only && (stays_nn || string_equal(target, "stablehlo")))
         BAD_OPTION(context, "--integer-only: the target %s has no integer kernels; tflite, c and tosa have",
                    target);

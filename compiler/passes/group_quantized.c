@@ -1,11 +1,14 @@
-/* group-quantized-ops: brings a quantized model into the form of nn/quantized.h, without changing a value.
- * It rests on one fact: rounding to a scale commutes with ops that only pick or move elements. */
+/* group-quantized-ops: brings a quantized model into the form of nn/quantized.h, changing no more than how
+ * floats round. It rests on one fact: rounding to a scale commutes with ops that only pick or move elements.
+ */
 #include <math.h>
 
 #include "compiler/nn/quantized.h"
 #include "compiler/passes/layers.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/quantize/quantize.h"
+
+#define MAX_FOLDED_STEP 1e6
 
 enum { PAD_FILL = 2, UNSIGNED_OFFSET = 128 };
 
@@ -101,6 +104,60 @@ static bool rearrange_weights(Builder *b, Op *op)
     Value *real = nn_dequantize(b, integers, &moved);
     op_set_attr(b->context, real->producer, "dynamic_range", op_attr(weights.op, "dynamic_range"));
     return rewrite_replace(b, op, real);
+}
+
+/* A model trained for quantization has its batch normalisation apart from the layer. The factors go into the
+ * weights' scales, and their signs into the integers. */
+static Value *scaled_weights(Builder *b, const Quantized *weights, Value *factors)
+{
+    Context *context = b->context;
+    const Quantization *own = &weights->parameters;
+    const Constant *known = nn_known_constant(context, factors),
+                   *integers = nn_known_constant(context, weights->integers);
+    int64_t channels = type_dim(weights->integers->type, 0);
+    if (!known || known->is_elided || !integers || storage_of(weights) != ELEMENT_I8 || own->axis > 0 ||
+        channels <= 0 || !ints_all((Ints){own->zero_points, (int)own->count}, 0) ||
+        holds_lowest_int8(context, integers))
+        return NULL;
+    double *scales = NEW_ARRAY(context->arena, double, channels);
+    int64_t *signs = NEW_ARRAY(context->arena, int64_t, channels);
+    bool are_usable = true;
+    OpenConstant open = constant_open(context, known);
+    for (int64_t i = 0; i < channels; i++) {
+        double factor = tensor_get_float(&open.tensor, type_count(known->type) == 1 ? 0 : i);
+        scales[i] = own->scales[own->axis < 0 ? 0 : i] * (factor == 0 ? 1 : fabs(factor));
+        signs[i] = (factor > 0) - (factor < 0);
+        are_usable &= isnormal((float)scales[i]) != 0;
+    }
+    constant_close(context, &open);
+    if (!are_usable)
+        return NULL;
+    Value *sign_vector =
+        nn_constant(b, constant_integers(context, type_tensor(context, ELEMENT_I8, SHAPE(channels)), signs));
+    b->source = weights->op->source;
+    return nn_dequantize(
+        b, folded(b, scale_output_channels(b, NN_MUL, weights->integers, sign_vector)),
+        &(Quantization){0, (size_t)channels, scales, NEW_ARRAY(context->arena, int64_t, channels)});
+}
+
+static bool fold_into_quantized_layer(Builder *b, Op *op)
+{
+    Step step;
+    Quantized weights;
+    bool is_arithmetic = nn_is(op, NN_MUL) || nn_is(op, NN_ADD) || nn_is(op, NN_SUB);
+    Op *layer =
+        is_arithmetic && match_step(b->context, op, &step) ? sole_layer(b->context, step.input) : NULL;
+    if (!layer || !is_per_channel(step.constant) ||
+        !nn_match_dequantized(b->context, layer->operands[CONV_FILTER], &weights) ||
+        op_bool(weights.op, "dynamic_range") || step_magnitude(b->context, &step) > MAX_FOLDED_STEP)
+        return false;
+    Value *filter = step.scales ? scaled_weights(b, &weights, step.constant) : layer->operands[CONV_FILTER];
+    if (!filter)
+        return rewrite_decline("the weights are not symmetric int8");
+    b->source = op->source;
+    Value *bias =
+        folded(b, step_apply(b, &step, layer->operands[CONV_BIAS], channel_vector(b, step.constant)));
+    return rewrite_replace(b, op, layer_with(b, layer, layer->operands[CONV_INPUT], filter, bias));
 }
 
 /* op(q) = quantize(op(dequantize(q))), whatever the parameters. */
@@ -218,6 +275,7 @@ static bool pass_scale_backwards(Builder *b, Op *op)
 static const Pattern patterns[] = {
     {"cancel-round-trip", ROOT(NN_QUANTIZE), cancel_round_trip},
     {"rearrange-weights", NULL, rearrange_weights},
+    {"fold-into-quantized-layer", NULL, fold_into_quantized_layer},
     {"enclose-after-quantize", NULL, enclose_after_quantize},
     {"enclose-before-dequantize", ROOT(NN_DEQUANTIZE), enclose_before_dequantize},
     {"pass-scale-forwards", NULL, pass_scale_forwards},

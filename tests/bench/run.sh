@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds smelt and times it beside another tool. Each benchmark takes --help.
-# usage: tests/bench/run.sh [tensorflow|onnx|c|tuned] [ARGUMENT...]
+# usage: tests/bench/run.sh [tensorflow|onnx|c|tuned|quantized] [ARGUMENT...]
 set -euo pipefail
 caller=$PWD
 cd "$(dirname "$(realpath "$0")")/../.."
@@ -37,6 +37,12 @@ prepare_c() {
 prepare_tuned() {
     use_python tests/requirements.txt
     module=compare_tuned
+}
+
+prepare_quantized() {
+    VENV=quantized use_python tests/requirements.txt tests/bench/quantized-requirements.txt
+    export HF_HUB_DISABLE_TELEMETRY=1 ORT_DISABLE_TELEMETRY=1
+    module=compare_quantized
 }
 
 benchmark=tensorflow

@@ -124,8 +124,8 @@ def test_tosa_text_reaches_tflite(shared_smelt, to_tosa, artifact, tmp_path):
 
 
 IN_FLOAT = {
-    *("conv_scales_by_input", "conv_transpose", "huge_bias", "prelu", "squared_difference", "div"),
-    *("softmax", "softmax_inner", "log_softmax", "l2_normalize", "average_pool"),
+    *("conv_scales_by_input", "conv_transpose", "huge_bias", "div"),
+    *("log_softmax", "l2_normalize", "average_pool"),
 }
 
 

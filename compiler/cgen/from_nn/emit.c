@@ -57,10 +57,13 @@ const Attr *cgen_kernel(Context *context, const char *name, Element element)
 
 static Window window_with_pads(const Op *op)
 {
-    Window window = window_of(op, nn_is(op, NN_CONV) ? op->operands[CONV_FILTER]->type : NULL);
+    bool is_transposed = nn_is(op, NN_CONV_TRANSPOSE); /* its windows lie on its result */
+    Window window =
+        window_of(op, is_transposed || nn_is(op, NN_CONV) ? op->operands[CONV_FILTER]->type : NULL);
+    const Type *image = is_transposed ? op->results[0]->type : op->operands[0]->type;
     Window padded = window;
     for (int axis = 0; axis < window.rank; axis++)
-        window_pads(&window, axis, type_dim(op->operands[0]->type, axis + 1), &padded.axes[axis].before,
+        window_pads(&window, axis, type_dim(image, axis + 1), &padded.axes[axis].before,
                     &padded.axes[axis].after);
     return padded;
 }

@@ -1,15 +1,15 @@
 /* cgen-lower-quantized: a group of dequantize, op and quantize (see nn/quantized.h) becomes integer code. A
  * group that no kernel takes stays as it is, and so is computed in floats. */
-#include "compiler/nn/quantized.h"
-
 #include <math.h>
 
 #include "compiler/cgen/cgen.h"
 #include "compiler/cgen/from_nn/lower.h"
 #include "compiler/nn/idioms.h"
+#include "compiler/nn/quantized_sums.h"
 
 /* More terms than these could overflow a sum of 32 bits. */
 enum { MAX_PRODUCTS = 1 << 15, MAX_POOLED_CELLS = 1 << 22, MAX_SHIFT = 31, ADD_EXTRA_BITS = 20 };
+enum { LEVELS = 256, MAX_TRANSPOSED_RANK = 4 };
 enum { CHANNEL_MULTIPLIER, CHANNEL_SHIFT, CHANNEL_BIAS, CHANNEL_ZERO_POINT, CHANNEL_NUMBERS };
 
 typedef struct {
@@ -120,18 +120,22 @@ static bool lower_layer(Builder *b, Op *op)
     Value *filter = weights.integers;
     int64_t outputs = type_dim(filter->type, 0), inputs = type_dim(filter->type, -1);
     int64_t depth = type_count(filter->type) / outputs,
-            groups = nn_is(op, NN_CONV) ? op_int(op, "groups") : 1;
-    Value *channels = depth > MAX_PRODUCTS
+            groups = nn_is(op, NN_DENSE) ? 1 : op_int(op, "groups");
+    bool is_transposed = nn_is(op, NN_CONV_TRANSPOSE);
+    Value *channels = depth > MAX_PRODUCTS || (is_transposed && value_rank(filter) > MAX_TRANSPOSED_RANK)
                           ? NULL
                           : channel_table(b, op, x.parameters.scales[0], &weights.parameters, result.scale);
     if (!channels)
         return false;
-    bool is_depthwise = groups > 1 && groups == outputs && inputs == 1 &&
+    bool is_depthwise = !is_transposed && groups > 1 && groups == outputs && inputs == 1 &&
                         ints_all((Ints){weights.parameters.zero_points, (int)weights.parameters.count}, 0);
     if (is_depthwise)
         filter = nn_move_axis(b, filter, 0, -1);
     return replace_by_call(
-        b, &result, is_depthwise ? "quantized_depthwise" : "quantized_conv",
+        b, &result,
+        is_depthwise    ? "quantized_depthwise"
+        : is_transposed ? "quantized_conv_transpose"
+                        : "quantized_conv",
         VALUES(x.integers, filter, channels), cgen_window(context, op, groups, inputs, outputs / groups),
         INTS(x.parameters.zero_points[0], result.zero_point, result.lowest, result.highest));
 }
@@ -174,6 +178,90 @@ static bool lower_sum(Builder *b, Op *op)
              nn_is(op, NN_SUB) ? -1 : 1, result.zero_point, result.lowest, result.highest));
 }
 
+static bool replace_by_rescaled(Builder *b, const Result *result, Value *sums, const int64_t *factor)
+{
+    return replace_by_call(
+        b, result, "quantized_rescale", VALUES(sums, table_of(b, SHAPE(2), factor)), NULL,
+        INTS(type_count(result->type), result->zero_point, result->lowest, result->highest));
+}
+
+static bool lower_through_sums(Builder *b, Op *op)
+{
+    Result result;
+    Sums sums;
+    int64_t factor[2];
+    if (!match_result(b->context, op, &result) || !nn_quantized_sums(b, op, &sums))
+        return false;
+    split_factor(sums.step / result.scale, factor);
+    return replace_by_rescaled(b, &result, sums.integers, factor);
+}
+
+/* For a mean, LiteRT divides the multiplier by the count, and keeps its size by a shift. */
+static bool lower_reduction(Builder *b, Op *op)
+{
+    Result result;
+    Quantized x;
+    if (!match_result(b->context, op, &result) || !match_input(b->context, op->operands[0], &result, &x))
+        return false;
+    int64_t count = type_count(x.integers->type) / type_count(result.type), factor[2];
+    if (count > MAX_POOLED_CELLS)
+        return false;
+    split_factor(x.parameters.scales[0] / result.scale, factor);
+    if (nn_is(op, NN_REDUCE_MEAN)) {
+        int bits = 0;
+        while (count >> (bits + 1) && bits < MAX_SHIFT + factor[1])
+            bits++;
+        factor[0] = (factor[0] << bits) / count;
+        factor[1] -= bits;
+    }
+    return replace_by_rescaled(
+        b, &result, nn_op(b, NN_REDUCE_SUM, VALUES(nn_steps_from_zero(b, &x)), op->attributes), factor);
+}
+
+/* The table is the op itself, on each value that its operand can have, and is left for folding. */
+static bool lower_function(Builder *b, Op *op)
+{
+    Context *context = b->context;
+    Result result;
+    Quantized x;
+    if (nn_code(op) == NN_OP_COUNT || !(op->info->traits & ELEMENTWISE) || op->operand_count != 1 ||
+        !match_result(context, op, &result) || !match_input(context, op->operands[0], &result, &x))
+        return false;
+    int64_t levels[LEVELS];
+    for (int i = 0; i < LEVELS; i++)
+        levels[i] = element_info[result.type->element].lowest + i - x.parameters.zero_points[0];
+    Value *table =
+        nn_constant(b, constant_integers(context, type_tensor(context, ELEMENT_F32, SHAPE(LEVELS)), levels));
+    table = nn_op_like(b, op, VALUES(nn_mul_number(b, table, x.parameters.scales[0])));
+    if (result.group.activation)
+        table = nn_op_like(b, result.group.activation, VALUES(table));
+    table = nn_quantize(b, table, result.type->element, &result.group.result.parameters);
+    return replace_by_call(b, &result, "quantized_table", VALUES(x.integers, table), NULL,
+                           INTS(type_count(result.type)));
+}
+
+static bool match_one_scale(Context *context, const Value *real, Quantized *x)
+{
+    return nn_match_dequantized(context, real, x) && x->parameters.axis < 0 &&
+           element_info[x->integers->type->element].size == 1 && type_count(real->type) > 0 &&
+           shape_equal(&x->integers->type->shape, &real->type->shape);
+}
+
+static bool find_among_integers(Builder *b, Op *op)
+{
+    Quantized x;
+    return match_one_scale(b->context, op->operands[0], &x) && !op_stays_float(op) &&
+           rewrite_replace(b, op, nn_op_like(b, op, VALUES(x.integers)));
+}
+
+/* It is made of gathers, which move integers. */
+static bool spell_out_nearest(Builder *b, Op *op)
+{
+    Quantized x;
+    return string_equal(op_string(op, "mode"), "nearest") &&
+           match_one_scale(b->context, op->operands[0], &x) && rewrite_decompose(b, op);
+}
+
 static bool is_zero_scalar(Context *context, Value *value)
 {
     double number = 0;
@@ -188,8 +276,8 @@ static bool move_integers(Builder *b, Op *op)
     for (int i = 0; i < op->operand_count && nn_code(op) != NN_OP_COUNT; i++) {
         if (!nn_keeps_scale(op, i) || (first.op && is_zero_scalar(context, op->operands[i])))
             continue;
-        if (!nn_match_dequantized(context, op->operands[i], &other) || other.parameters.axis >= 0 ||
-            type_count(op->operands[i]->type) <= 0 ||
+        if (op_stays_float(op) || !nn_match_dequantized(context, op->operands[i], &other) ||
+            other.parameters.axis >= 0 || type_count(op->operands[i]->type) <= 0 ||
             !shape_equal(&other.integers->type->shape, &op->operands[i]->type->shape) ||
             (first.op && !quantized_alike(&first, &other)))
             return false;
@@ -228,6 +316,28 @@ static bool cancel_conversions(Builder *b, Op *op)
     return rewrite_replace(b, result.group.result.op, y);
 }
 
+static bool requantize(Builder *b, Op *op)
+{
+    Result result;
+    Quantized x;
+    int64_t factor[2];
+    if (!match_result(b->context, op, &result) || !match_one_scale(b->context, op->results[0], &x))
+        return false;
+    split_factor(x.parameters.scales[0] / result.scale, factor);
+    return replace_by_rescaled(b, &result, nn_steps_from_zero(b, &x), factor);
+}
+
+/* A dequantize that has several readers heads no group, so a quantize gets a copy. */
+static bool separate_dequantize(Builder *b, Op *op)
+{
+    Quantized x;
+    Value *real = op->operands[0];
+    if (!match_one_scale(b->context, real, &x) || nn_sole_reader(real) == op)
+        return false;
+    op_set_operand(b->context, op, 0, nn_op_like(b, x.op, op_operands(x.op)));
+    return true;
+}
+
 static const Pattern patterns[] = {
     {.name = "integer-conv", .root = &nn_ops[NN_CONV], .apply = lower_layer},
     {.name = "integer-dense", .root = &nn_ops[NN_DENSE], .apply = lower_layer},
@@ -235,13 +345,22 @@ static const Pattern patterns[] = {
     {.name = "integer-add", .root = &nn_ops[NN_ADD], .apply = lower_sum},
     {.name = "integer-sub", .root = &nn_ops[NN_SUB], .apply = lower_sum},
     {.name = "cancel-conversions", .root = &nn_ops[NN_DEQUANTIZE], .apply = cancel_conversions},
+    {.name = "requantize", .root = &nn_ops[NN_DEQUANTIZE], .apply = requantize},
+    {.name = "separate-dequantize", .root = &nn_ops[NN_QUANTIZE], .apply = separate_dequantize},
+    {.name = "integer-conv-transpose", .root = &nn_ops[NN_CONV_TRANSPOSE], .apply = lower_layer},
+    {.name = "integer-mean", .root = &nn_ops[NN_REDUCE_MEAN], .apply = lower_reduction},
+    {.name = "integer-sum", .root = &nn_ops[NN_REDUCE_SUM], .apply = lower_reduction},
+    {.name = "integer-arg-max", .root = &nn_ops[NN_ARG_MAX], .apply = find_among_integers},
+    {.name = "integer-arg-min", .root = &nn_ops[NN_ARG_MIN], .apply = find_among_integers},
+    {.name = "spell-out-nearest", .root = &nn_ops[NN_RESIZE], .apply = spell_out_nearest},
+    {.name = "integer-sums", .apply = lower_through_sums},
+    {.name = "integer-table", .apply = lower_function},
     {.name = "move-integers", .apply = move_integers},
 };
 
 const Pass cgen_lower_quantized_pass = {
     .name = "cgen-lower-quantized",
-    .summary =
-        "Compute layers, pools, sums and data movement between dequantize and quantize on 8-bit integers",
+    .summary = "Compute the ops between 8-bit dequantize and quantize on integers",
     .anchor = ANCHOR_FUNCTION,
     .changes_values = true,
     .patterns = PATTERNS(patterns),

@@ -113,3 +113,56 @@ STEP void quantized_add_T(Number *y, const Number *a, const Number *b, const int
         y[i] = quantize_sum_T(left + b_sign * right, factors + 4, range);
     }
 }
+
+/* quantized_rescale_T: `factor` holds a multiplier and a shift. */
+STEP void quantized_rescale_T(Number *RESTRICT y, const int32_t *RESTRICT sums, const int32_t *factor,
+                              ptrdiff_t count, int32_t y_zero, int32_t lowest, int32_t highest)
+{
+    const Range range = {y_zero, lowest, highest};
+    for (ptrdiff_t i = 0; i < count; i++)
+        y[i] = quantize_sum_T(sums[i], factor, range);
+}
+
+/* quantized_table_T: the table has an entry for each value, from the lowest on. */
+STEP void quantized_table_T(Number *y, const Number *x, const Number *table, ptrdiff_t count)
+{
+    for (ptrdiff_t i = 0; i < count; i++)
+        y[i] = table[x[i] - LOWEST];
+}
+
+/* transposed_cell: the input cell that a tap joins to the cursor's output cell along an axis, or -1. */
+INLINE ptrdiff_t transposed_cell(const Window *window, const Cursor *at, int axis, ptrdiff_t tap)
+{
+    ptrdiff_t reach = at->cell[axis] + window->before[axis] - tap * window->dilation[axis],
+              cell = reach / window->stride[axis];
+    return reach >= 0 && reach % window->stride[axis] == 0 && cell < window->input[axis] ? cell : -1;
+}
+
+/* quantized_conv_transpose_T: as a conv, on one or two spatial axes. */
+STEP void quantized_conv_transpose_T(Number *RESTRICT y, const Number *x, const Number *filter,
+                                     const int32_t *channels, const Window *window, int32_t x_zero,
+                                     int32_t y_zero, int32_t lowest, int32_t highest)
+{
+    const Range range = {y_zero, lowest, highest};
+    const ptrdiff_t inputs = window->inputs, depth = filter_depth(window);
+    for (Cursor at = cursor_start(window); at.batch < window->batches; cursor_advance(&at, window)) {
+        for (ptrdiff_t output = 0; output < window->groups * window->outputs; output++) {
+            const int32_t *channel = channels + 4 * output;
+            int32_t sum = 0;
+            for (ptrdiff_t h = 0; h < window->size[1]; h++) {
+                const ptrdiff_t row = transposed_cell(window, &at, 1, h);
+                for (ptrdiff_t w = 0; row >= 0 && w < window->size[2]; w++) {
+                    const ptrdiff_t column = transposed_cell(window, &at, 2, w);
+                    if (column < 0)
+                        continue;
+                    const ptrdiff_t pixel = (at.batch * window->input[1] + row) * window->input[2] + column;
+                    const Number *cell = x + (pixel * window->groups + output / window->outputs) * inputs;
+                    const Number *weights = filter + output * depth + tap_index(window, 0, h, w) * inputs;
+                    for (ptrdiff_t i = 0; i < inputs; i++)
+                        sum += (int32_t)(int16_t)(cell[i] - x_zero) * (int16_t)(weights[i] - channel[3]);
+                }
+            }
+            *y++ = quantize_sum_T((int64_t)sum + channel[2], channel, range);
+        }
+    }
+}

@@ -1,5 +1,35 @@
-/* Rounding floats as quantization would, as arithmetic on floats. */
+/* Rounding floats as quantization would: with 8 bits and a constant range as a quantize and a dequantize, of
+ * which the targets make integer ops, and otherwise as arithmetic on floats. */
+#include <math.h>
+
 #include "compiler/nn/lower/lower.h"
+
+enum { UNSIGNED_OFFSET = 128 };
+
+/* Steps count from 0, or from 1 in a narrow range. No kernel takes uint8 with a scale for each channel, and
+ * int8 kernels take only symmetric weights. */
+static bool choose_storage(Context *context, Value *scale, Value *zero_point, bool is_narrow,
+                           Element *storage)
+{
+    const Constant *scales = nn_known_constant(context, scale);
+    if (!scales || scales->is_elided || scales->type->element != ELEMENT_F32 ||
+        !nn_known_constant(context, zero_point))
+        return false;
+    OpenConstant open = constant_open(context, scales);
+    bool are_usable = type_count(scales->type) > 0;
+    for (int64_t i = 0; are_usable && i < type_count(scales->type); i++)
+        are_usable = isnormal(((const float *)open.tensor.data)[i]) && tensor_get_float(&open.tensor, i) > 0;
+    constant_close(context, &open);
+    double zero = 0;
+    bool is_symmetric = is_narrow && nn_known_uniform(context, zero_point, &zero) && zero == UNSIGNED_OFFSET;
+    *storage = is_symmetric || type_count(scales->type) > 1 ? ELEMENT_I8 : ELEMENT_U8;
+    return are_usable;
+}
+
+static Value *stored_as(Builder *b, Value *steps, Element storage)
+{
+    return nn_cast(b, storage == ELEMENT_I8 ? nn_add_number(b, steps, -UNSIGNED_OFFSET) : steps, storage);
+}
 
 static Value *fake_quantize(Builder *b, const Node *node, Value *min, Value *max)
 {
@@ -25,7 +55,17 @@ static Value *fake_quantize(Builder *b, const Node *node, Value *min, Value *max
 
     Value *clamped = nn_binary(b, NN_MAX, nn_binary(b, NN_MIN, node->inputs[0], high), low);
     Value *steps = nn_unary(b, NN_FLOOR, nn_add_number(b, nn_mul(b, nn_sub(b, clamped, low), inverse), 0.5));
-    return nn_add(b, nn_mul(b, steps, scale), low);
+    Element storage;
+    if (bits != 8 || failed(b->context) || !choose_storage(b->context, scale, zero_point, first, &storage))
+        return nn_add(b, nn_mul(b, steps, scale), low);
+
+    /* Weights keep TensorFlow's rounding of halves. */
+    Value *zero = stored_as(b, zero_point, storage), *x = node->inputs[0];
+    Value *integers =
+        nn_known_constant(b->context, x)
+            ? stored_as(b, nn_add_number(b, steps, first), storage)
+            : nn_op(b, NN_QUANTIZE, VALUES(first ? nn_binary(b, NN_MAX, x, low) : x, scale, zero), NO_ATTRS);
+    return nn_op(b, NN_DEQUANTIZE, VALUES(integers, scale, zero), NO_ATTRS);
 }
 
 Value *lower_fake_quant_args(Builder *b, const Node *node)

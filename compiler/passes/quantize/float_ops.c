@@ -1,5 +1,6 @@
 /* report-float-ops: names what a target's integer kernels left. It works on any dialect. */
 #include "compiler/ir/module.h"
+#include "compiler/nn/known.h"
 #include "compiler/nn/quantized.h"
 #include "compiler/passes/quantize/quantize.h"
 
@@ -19,8 +20,10 @@ static bool holds_float(Values values)
     return false;
 }
 
-static bool computes_in_float(const Op *op)
+static bool computes_in_float(Context *context, const Op *op)
 {
+    if (nn_code(op) != NN_OP_COUNT && op->result_count == 1 && nn_known_constant(context, op->results[0]))
+        return false; /* it is yet to be folded */
     Text name = text_of(op->info->name);
     bool is_edge = text_ends_with(name, ".quantize") || text_ends_with(name, ".dequantize") ||
                    text_ends_with(name, ".shape");
@@ -34,7 +37,7 @@ static void run(const PassContext *pass, Op *module)
     VECTOR(Kind *) kinds = {0};
     Map by_info = {0};
     FOR_EACH_NESTED_OP(op, module) {
-        if (!computes_in_float(op) || op_stays_float(op))
+        if (!computes_in_float(context, op) || op_stays_float(op))
             continue;
         void **slot = map_slot_pointer(context->arena, &by_info, op->info);
         if (!*slot)

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "compiler/nn/quantized.h"
-#include "compiler/passes/match.h"
+#include "compiler/passes/layers.h"
 #include "compiler/passes/quantize/quantize.h"
 
 static bool is_f32(const Op *op)
@@ -34,8 +34,23 @@ static bool decompose(Builder *b, Op *op)
     return is_f32(op) && rewrite_decompose(b, op);
 }
 
+/* Kernels take no weight of -128. Moving those few by a step keeps the model's scales and all the others. */
+static bool narrow_weights(Builder *b, Op *op)
+{
+    Quantized weights;
+    if (!is_layer(op) || !nn_match_dequantized(b->context, op->operands[CONV_FILTER], &weights) ||
+        !value_constant(weights.integers) || weights.integers->type->element != ELEMENT_I8 ||
+        !ints_all((Ints){weights.parameters.zero_points, (int)weights.parameters.count}, 0) ||
+        !holds_lowest_int8(b->context, value_constant(weights.integers)))
+        return false;
+    Value *narrowed = nn_binary_number(b, NN_MAX, weights.integers, -INT8_MAX);
+    op_set_operand(b->context, op, CONV_FILTER, nn_dequantize(b, narrowed, &weights.parameters));
+    return true;
+}
+
 static const Pattern patterns[] = {
     {"multiply-by-reciprocal", ROOT(NN_DIV), multiply_by_reciprocal},
+    {"narrow-weights", NULL, narrow_weights},
     {"negate-by-mul", ROOT(NN_NEG), negate_by_mul},
     {"square-by-mul", ROOT(NN_SQUARE), decompose},
     {"spell-out-batch-norm", ROOT(NN_BATCH_NORM), decompose},
@@ -43,14 +58,14 @@ static const Pattern patterns[] = {
 
 static void run(const PassContext *pass, Op *function)
 {
+    make_integers_signed(pass->context, function);
     rewrite_until_stable(pass->context, function, (Patterns)PATTERNS(patterns));
-    if (!failed(pass->context))
-        make_integers_signed(pass->context, function);
 }
 
 const Pass prepare_quantization_pass = {
     .name = "prepare-quantization",
     .summary = "Rewrite ops that have no integer kernel into those that have, and uint8 into int8",
     .anchor = ANCHOR_FUNCTION,
+    .changes_values = true,
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* The ops that round floats as quantization would, as arithmetic on floats. */
+/* The ops that round floats as quantization would. With 8 bits and a given range they are quantization. */
 #include "compiler/tf/to_nn/node.h"
 
 /* One end of the range: given by that input or found in the data, for the whole tensor or along `axis`. */
@@ -41,6 +41,14 @@ Value *lower_quantize_and_dequantize(Builder *b, const Node *node)
     Value *scale = nn_binary(b, NN_MIN, from_min, from_max);
     Value *steps = nn_clamp(b, nn_mul(b, node->inputs[0], scale), first, last);
     bool halves_go_up = string_equal(op_string(node->op, "round_mode"), "HALF_UP");
+    if (bits == 8 && is_given && !halves_go_up && steps->type->element == ELEMENT_F32 &&
+        nn_known_constant(b->context, scale)) {
+        Value *step = nn_number_binary(b, NN_DIV, 1, scale), *x = node->inputs[0];
+        Value *zero = nn_scalar(b, is_signed ? ELEMENT_I8 : ELEMENT_U8, 0);
+        x = first == -last ? nn_binary(b, NN_MAX, x, nn_mul_number(b, step, first)) : x;
+        return nn_op(b, NN_DEQUANTIZE,
+                     VALUES(nn_op(b, NN_QUANTIZE, VALUES(x, step, zero), NO_ATTRS), step, zero), NO_ATTRS);
+    }
     steps = halves_go_up ? nn_unary(b, NN_FLOOR, nn_add_number(b, steps, 0.5)) : nn_unary(b, NN_ROUND, steps);
     return nn_div(b, steps, scale);
 }

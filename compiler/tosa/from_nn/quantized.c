@@ -1,10 +1,9 @@
 /* tosa-lower-quantized: makes each group of nn/quantized.h integer ops. What it leaves is computed in float.
  */
-#include "compiler/nn/quantized.h"
-
 #include <math.h>
 
 #include "compiler/nn/fit/windows.h"
+#include "compiler/nn/quantized_sums.h"
 #include "compiler/tosa/from_nn/emit.h"
 #include "compiler/tosa/tosa.h"
 
@@ -181,6 +180,14 @@ static Value *integer_reduction(Builder *b, Match *match)
     return rescale_to(b, (Offset){sum, 0}, scale, &match->group.result);
 }
 
+static Value *integer_by_sums(Builder *b, Match *match)
+{
+    Sums sums;
+    return nn_quantized_sums(b, match->op, &sums)
+               ? rescale_to(b, (Offset){sums.integers, 0}, sums.step, &match->group.result)
+               : NULL;
+}
+
 /* The pool rounds to the input's scale, so a finer result would lose steps. */
 static Value *integer_average(Builder *b, Match *match)
 {
@@ -245,6 +252,9 @@ static IntegerForm form_of(const Op *op)
         [NN_SUB] = {integer_sum, 2},
         [NN_REDUCE_SUM] = {integer_reduction, 1},
         [NN_REDUCE_MEAN] = {integer_reduction, 1},
+        [NN_SOFTMAX] = {integer_by_sums, 1},
+        [NN_SQUARED_DIFFERENCE] = {integer_by_sums, 2},
+        [NN_PRELU] = {integer_by_sums, 2},
         [NN_RELU] = {integer_activation, 1},
         [NN_CLAMP] = {integer_activation, 1},
         [NN_AVERAGE_POOL] = {integer_average, 1},
@@ -269,6 +279,29 @@ static bool lower_group(Builder *b, Op *op)
             return false;
     Value *x = form.build(b, &match);
     return x && replace_result(b, result, activate(b, x, match.group.activation, result));
+}
+
+/* What only picks elements, or their places, does so before they are dequantized. */
+static bool pick_among_integers(Builder *b, Op *op)
+{
+    Quantized x;
+    bool picks =
+        nn_is(op, NN_SPLIT) || nn_is(op, NN_GATHER) || nn_is(op, NN_ARG_MAX) || nn_is(op, NN_ARG_MIN);
+    bool is_nearest = nn_is(op, NN_RESIZE) && string_equal(op_string(op, "mode"), "nearest");
+    if (!(picks || is_nearest || nn_is(op, NN_RESHAPE)) || op_stays_float(op) || !op_has_tosa_shapes(op) ||
+        !match_operand(b->context, op->operands[0], &x))
+        return false;
+    if (is_nearest)
+        return nn_match_quantized(b->context, op->results[0], &x) && rewrite_decompose(b, op);
+    Value **values = NEW_ARRAY(b->context->arena, Value *, op->operand_count + op->result_count);
+    for (int i = 0; i < op->operand_count; i++)
+        values[i] = i ? op->operands[i] : x.integers;
+    Op *twin = nn_op_with_results(b, nn_code(op), (Values){values, op->operand_count}, op->attributes,
+                                  op->result_count);
+    for (int i = 0; i < op->result_count; i++)
+        values[i] = type_is_float(op->results[i]->type) ? nn_dequantize(b, twin->results[i], &x.parameters)
+                                                        : twin->results[i];
+    return rewrite_replace_all(b, op, (Values){values, op->result_count});
 }
 
 /* A constant is left to be folded. */
@@ -301,6 +334,7 @@ static bool quantize_by_cast(Builder *b, Op *op)
 
 static const Pattern patterns[] = {
     {.name = "lower-group", .apply = lower_group},
+    {.name = "pick-among-integers", .apply = pick_among_integers},
     {.name = "requantize", .root = &nn_ops[NN_QUANTIZE], .apply = requantize},
 };
 
