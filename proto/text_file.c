@@ -32,9 +32,11 @@ Status text_file_read(const char *path, HeapBuffer *text, Error *error)
     char *from = (char *)text->data, *to = from;
     if (strlen(from) != text->size)
         return error_set(error, STATUS_BAD_OPTION, "'%s' is binary or UTF-16; save it as UTF-8 text", path);
-    for (from += strncmp(from, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; *from; from++)
-        if (*from != '\r' || from[1] != '\n')
-            *to++ = *from == '\r' ? '\n' : *from;
+    for (from += strncmp(from, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; *from; from++) {
+        bool is_no_break_space = strncmp(from, "\xc2\xa0", 2) == 0; /* as pasted from a web page */
+        from += is_no_break_space || strncmp(from, "\r\n", 2) == 0;
+        *to++ = is_no_break_space ? ' ' : *from == '\r' ? '\n' : *from;
+    }
     heap_truncate(text, (size_t)(to - (char *)text->data));
     return STATUS_OK;
 }

@@ -21,6 +21,19 @@ static const char *parse_switch(const char *text, void *value)
     return text ? "no value" : NULL;
 }
 
+/* A switch that a variable can set too. */
+static const char *parse_boolean(const char *text, void *value)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text ? text : "true", words[i]) == 0) {
+            *(bool *)value = i % 2;
+            return NULL;
+        }
+    }
+    return "true or false";
+}
+
 static const char *parse_text(const char *text, void *value)
 {
     *(const char **)value = text;
@@ -96,7 +109,7 @@ static const char *parse_size(const char *text, void *value)
 static const char *parse_level(const char *text, void *value)
 {
     for (LogLevel level = 0; level < LOG_LEVEL_COUNT; level++) {
-        if (strcmp(text, log_level_names[level]) == 0) {
+        if (strcasecmp(text, log_level_names[level]) == 0) {
             *(LogLevel *)value = level;
             return NULL;
         }
@@ -129,7 +142,7 @@ static const Flag flags[] = {
     {"--http", "HOST:PORT", "SMELT_HTTP", parse_address, AT(http), "serve /metrics and /healthz"},
     {"--tier", "URL", "SMELT_TIER", parse_text, AT(tier.url),
      "share jobs through s3://BUCKET or an HTTP cache server"},
-    {"--tier-read-only", NULL, NULL, parse_switch, AT(tier.is_read_only),
+    {"--tier-read-only", NULL, "SMELT_TIER_READ_ONLY", parse_boolean, AT(tier.is_read_only),
      "take jobs from the tier, but write none"},
     {"--tier-timeout", "SECONDS", "SMELT_TIER_TIMEOUT", parse_timeout, AT(tier.timeout_seconds),
      "default: 2"},
@@ -208,10 +221,9 @@ static Status parse_arguments(char **arguments, Settings *settings, Error *error
 
 static Status apply_switch(const Flag *flag, const ConfigEntry *entry, Settings *settings, Error *error)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (strcasecmp(entry->value ? entry->value : "true", words[i]) == 0)
-            return i % 2 ? apply(flag, entry->place, NULL, settings, error) : STATUS_OK;
+    bool is_on;
+    if (!parse_boolean(entry->value, &is_on))
+        return is_on ? apply(flag, entry->place, NULL, settings, error) : STATUS_OK;
     return error_set(error, STATUS_BAD_OPTION, "%s: %s takes true or false, not '%s'", entry->place,
                      entry->key, entry->value);
 }

@@ -187,6 +187,13 @@ def test_an_artifact_evicted_during_its_download_is_made_again(smelt, daemon):
     assert OUT.read_bytes() == LARGE
 
 
+def test_a_fetch_that_loses_its_daemon_asks_the_next_for_the_job(smelt, daemon):
+    daemon.on("wait", finished(blob("main", LARGE, inline=False)))
+    daemon.on("read", read_large, refusal("not_found"), read_large)
+    smelt("fetch", JOB, "-o", OUT)
+    assert (len(daemon.seen("wait")), OUT.read_bytes() == LARGE) == (2, True)
+
+
 @pytest.mark.parametrize("answer", [refusal("storage"), {"data": b"short"}])
 def test_a_failed_download_leaves_the_old_file(smelt, daemon, answer):
     OUT.write_text("old")

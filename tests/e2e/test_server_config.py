@@ -14,6 +14,7 @@ CONFIG = "# Ours\n\nworkers = 3\ncache-size = 50M  # small\nlog-level = info\n"
 SPELLINGS = {
     "plain": CONFIG,
     "windows": "\ufeff" + CONFIG.replace("\n", "\r\n"),
+    "pasted": CONFIG.replace(" ", "\u00a0").replace("info", "INFO"),
     "terse": "WORKERS=3\n\tCache_Size\t=\t'50M'\ninsecure = No",
     "quoted": 'workers = "3"\n--cache-size = 50MiB\ninsecure\n',
 }

@@ -4,6 +4,7 @@ import hashlib
 import random
 import signal
 import socket
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 from tests.support.daemon import PATIENCE_SECONDS, wait_until
 from tests.support.mock_tier import MockTier
-from tests.support.network import logged
+from tests.support.network import logged, make_certificate
 from tests.support.paths import FAKE_SMELTD, MODELS, SMELTD
 from tests.support.wire import CHUNK, submission
 
@@ -249,10 +250,12 @@ def test_a_daemon_that_stops_finishes_its_writes(start, tier):
     assert all(wire.compile(b"model %d" % number)["hit"] for number in range(5))
 
 
-def test_a_read_only_daemon_writes_nothing(start, tier):
+@pytest.mark.parametrize(("flags", "variable"), [(["--tier-read-only"], "0"), ([], "1")])
+def test_a_read_only_daemon_writes_nothing(smelt, start, tier, flags, variable):
     share(start(), b"known")
     tier.requests.clear()
-    daemon = start("--tier-read-only")
+    smelt.env["SMELT_TIER_READ_ONLY"] = variable
+    daemon = start(*flags)
     assert [daemon.wire().compile(model, "edit").get("hit") for model in (b"known", b"new")] == [True, None]
     assert (daemon.stop(), {verb for verb, _ in tier.requests}) == (0, {"GET"})
 
@@ -288,6 +291,17 @@ def test_credentials_come_from_the_environment_and_stay_out_of_the_log(smelt, st
     assert refused.stop() == 0
     assert "check the tier's URL, region, credentials" in logged(refused, "tier_write_failed")[0]["error"]
     assert "s3cret" not in refused.log.read_text()
+
+
+def test_the_certificate_of_an_https_tier_is_checked(start, tmp_path):
+    make_certificate(tmp_path, "ca")
+    make_certificate(tmp_path, "tier", "ca")
+    with closing(MockTier(tmp_path / "tier.pem")) as secure:
+        doubter = start(url=secure.url)
+        doubter.wire().compile(b"model")
+        assert (doubter.stop(), secure.requests) == (0, [])
+        assert "certificate" in logged(doubter, "tier_read_failed")[0]["error"]
+        share(start("--tier-ca", tmp_path / "ca.pem", url=secure.url), b"model")
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ def http_get(url: str) -> tuple[int, str]:
 
 
 def parse_metrics(text: str) -> dict[str, float]:
-    samples = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+    samples = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert len({name for name, _ in samples}) == len(samples), "Prometheus refuses a metric that comes twice"
     return {name: float(value) for name, value in samples}
 
 
