@@ -11,9 +11,11 @@ int64_t find_chunk(Db *db, Bytes digest)
 
 void add_chunk(Db *db, const Chunk *chunk)
 {
-    if (!find_chunk(db, chunk->digest))
-        db_run(db, "INSERT INTO chunks (digest, data, checksum) VALUES (?, ?, ?)", db_blob(chunk->digest),
-               db_blob(chunk->data), db_int(checksum_of(chunk->digest, chunk->data)));
+    if (find_chunk(db, chunk->digest))
+        return;
+    make_room(db, chunk->data.size);
+    db_run(db, "INSERT INTO chunks (digest, data, checksum) VALUES (?, ?, ?)", db_blob(chunk->digest),
+           db_blob(chunk->data), db_int(checksum_of(chunk->digest, chunk->data)));
 }
 
 void add_claim(Db *db, int64_t job, Bytes digest, bool is_input)

@@ -83,8 +83,13 @@ static sqlite3_stmt *prepare(Db *db, const char *sql)
     }
     assert(db->statement_count < DB_MAX_STATEMENTS);
     sqlite3_stmt *statement = NULL;
-    if (!db_check(db, sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL)))
+    int code = sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL);
+    if (!db_check(db, code)) {
+        /* Our statements do not change, so a table or a column that they miss has lost its name. */
+        if (code == SQLITE_ERROR && strncmp(sqlite3_errmsg(db->handle), "no such", 7) == 0)
+            db->code = SQLITE_CORRUPT;
         return NULL;
+    }
     db->statements[db->statement_count].sql = sql;
     db->statements[db->statement_count++].prepared = statement;
     return statement;

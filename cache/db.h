@@ -29,7 +29,7 @@ typedef struct Db {
 
     /* For the owner's use. */
     struct Db *next;
-    bool is_writer;
+    void *writer_of; /* NULL in a reader */
     int64_t generation;
     Damage damage;
 } Db;

@@ -2,6 +2,7 @@
 #include "cache/store_internal.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #define SECONDS(count) ((int64_t)(count)*MICROSECONDS)
 #define FOREVER INT64_MAX
@@ -11,7 +12,7 @@
 #define NEWEST_JOB_PATIENCE SECONDS(60)
 #define QUIET_BEFORE_CHECKPOINT SECONDS(2)
 
-enum { MAX_LOG_BYTES = 512 << 20, EVICTIONS_A_COMMIT = 16 };
+enum { MAX_LOG_BYTES = 512 << 20, EVICTIONS_A_COMMIT = 16, ROOM_FOR_ROWS = 256 << 10 };
 
 typedef struct {
     DigestHex job;
@@ -168,6 +169,7 @@ static bool sweep_step(Store *store, Db *db, Sweep *sweep)
 {
     int64_t bytes = used_bytes(store, db);
     store->over_limit = bytes > store->size_limit;
+    store->file_over_limit |= store->over_limit;
     if (bytes <= sweep->target)
         return false;
     write_touches(store, db);
@@ -190,6 +192,20 @@ static bool sweep_step(Store *store, Db *db, Sweep *sweep)
         store->evictions += listed;
     }
     return true;
+}
+
+void make_room(Db *db, size_t bytes)
+{
+    Store *store = db->writer_of;
+    if (store_now() < store->no_room_until)
+        return;
+    Sweep sweep = {.target = store->size_limit - (int64_t)bytes - MIN(ROOM_FOR_ROWS, store->size_limit / 16)};
+    if (sweep.target < 0 || used_bytes(store, db) <= sweep.target)
+        return;
+    while (sweep_step(store, db, &sweep))
+        continue;
+    if (used_bytes(store, db) > sweep.target)
+        store->no_room_until = store_now() + SECONDS(1) / 4;
 }
 
 static Status run_sweep(Store *store, Sweep *sweep, Error *error)
@@ -221,6 +237,7 @@ static Status shrink_file(Store *store, int64_t size, Error *error)
         if (pages * store->page_size > size)
             db_script(db, "PRAGMA incremental_vacuum(256)");
         more = db_number(db, "PRAGMA page_count") < pages;
+        store->file_over_limit = pages * store->page_size > store->size_limit;
         if (store_end(store, db, error))
             return error->status;
     }
@@ -280,7 +297,8 @@ Status store_maintain(Store *store, Error *error)
     bool is_quiet = store_now() - store->last_write > QUIET_BEFORE_CHECKPOINT;
     if (flush_touches(store, error) || (store->over_limit && store_enforce_limit(store, error)))
         return error->status;
-    if (!store_needs_maintenance(store) && !(is_quiet && store->log_bytes))
+    bool can_shrink = store->file_over_limit && !store->over_limit;
+    if (!store_needs_maintenance(store) && !(is_quiet && (store->log_bytes || can_shrink)))
         return STATUS_OK;
     return shrink_file(store, store->size_limit, error) ? error->status : store_checkpoint(store, error);
 }

@@ -42,6 +42,10 @@ static void add_artifact(Store *store, Db *db, int64_t id, const JobRecord *reco
 
 static void add_snapshots(Db *db, int64_t id, const JobRecord *record)
 {
+    size_t bytes = 0;
+    for (size_t i = 0; i < record->trace.count; i++)
+        bytes += record->frames[i].size;
+    make_room(db, bytes);
     for (size_t i = 0; i < record->trace.count; i++) {
         const TraceRow *row = &record->trace.items[i];
         db_run(db, "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)", db_int(id), db_int(row->index),

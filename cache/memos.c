@@ -6,6 +6,7 @@ Status store_remember(Store *store, const Digest *key, Bytes value, Error *error
 {
     Bytes name = {key->bytes, DIGEST_SIZE};
     Db *db = store_begin_write(store);
+    make_room(db, value.size);
     db_run(db, "INSERT OR REPLACE INTO memos (key, used, checksum, value) VALUES (?, ?, ?, ?)", db_blob(name),
            db_int(store_now()), db_int(checksum_of(name, value)), db_blob(value));
     return store_end(store, db, error);

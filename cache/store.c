@@ -72,7 +72,7 @@ static Status open_writer(Store *store, const char *path, int *code, Error *erro
         return status;
     }
     close_untouched(store->writer);
-    db->is_writer = true;
+    db->writer_of = store;
     db->generation = ++store->generation;
     store->writer = db;
     store->is_in_memory = path != store->path;
@@ -335,7 +335,7 @@ Status store_end(Store *store, Db *db, Error *error)
     Damage damage = db->damage;
     db->code = SQLITE_OK;
     db->damage = (Damage){0};
-    if (db->is_writer)
+    if (db->writer_of)
         pthread_mutex_unlock(&store->write_lock);
     else
         return_reader(store, db);

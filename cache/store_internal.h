@@ -25,7 +25,8 @@ struct Store {
     Db *writer;
     _Atomic int64_t page_size, log_bytes, last_write;
     _Atomic int64_t evictions, damaged_chunks, damaged_jobs, databases_set_aside;
-    atomic_bool over_limit;
+    atomic_bool over_limit, file_over_limit;
+    int64_t no_room_until; /* under the write lock: all that is left is spared, so looking again is futile */
 
     pthread_mutex_t files_lock; /* held to open a reader, and after the write lock to replace the database */
     _Atomic int64_t generation; /* rises when the database is replaced */
@@ -82,5 +83,7 @@ bool read_job(Db *db, int64_t id, StoredJob *job);
 Status drop_damage(Store *store, const Damage *damage, Error *error);
 
 /* eviction.c */
+/* Evicts within the writer's transaction, so that writing that much more leaves the file within its limit. */
+void make_room(Db *db, size_t bytes);
 Status flush_touches(Store *store, Error *error);
 void note_bytes_read(Store *store, const char *digest, int64_t bytes);

@@ -11,6 +11,7 @@
 #include "server/tier.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,8 +22,9 @@
 enum {
     HEARTBEAT_MS = 1000,
     STOPPING_HEARTBEAT_MS = 1,
-    DOWNLOAD_GRACE_MS = 5000, /* after a stop, downloads get this much longer than jobs */
-    SEND_GRACE_MS = 1000,     /* and the last replies this long after all else */
+    IDLE_BEFORE_TRIM_MS = 30 * 1000, /* until then, free memory is kept for the next job */
+    DOWNLOAD_GRACE_MS = 5000,        /* after a stop, downloads get this much longer than jobs */
+    SEND_GRACE_MS = 1000,            /* and the last replies this long after all else */
     READER_THREADS = 8,
     CLERK_THREADS = 2,
     WRITER_THREADS = 2, /* one checks its chunks while the other writes */
@@ -38,6 +40,10 @@ static void do_housekeeping(void *user)
         server->socket_is_gone = access(server->location->socket, F_OK) != 0 && errno == ENOENT;
     }
     access_refresh(server->access);
+#ifdef M_TRIM_THRESHOLD
+    if (server->should_trim)
+        malloc_trim(0);
+#endif
     Error error;
     bool failed = store_maintain(server->store, &error);
     if (failed && !server->maintenance_failed)
@@ -58,6 +64,10 @@ void server_keep_house(Server *server)
     if (server->is_housekeeping || server->is_stopping)
         return;
     server->is_housekeeping = true;
+    server->should_trim = server->trimmed < server->last_active &&
+                          uv_now(&server->loop) - server->last_active >= IDLE_BEFORE_TRIM_MS;
+    if (server->should_trim)
+        server->trimmed = uv_now(&server->loop);
     server->housekeeping = (Task){.run = do_housekeeping, .done = after_housekeeping, .user = server};
     pool_submit(server->janitor, &server->housekeeping);
 }

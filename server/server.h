@@ -62,8 +62,8 @@ typedef struct {
     Counters counters;
 
     Task housekeeping;
-    bool is_housekeeping, socket_is_gone, maintenance_failed;
-    uint64_t started, last_active, stopping_since, drained_since; /* by the loop's clock */
+    bool is_housekeeping, socket_is_gone, maintenance_failed, should_trim;
+    uint64_t started, last_active, trimmed, stopping_since, drained_since; /* by the loop's clock */
     bool is_stopping;
 } Server;
 

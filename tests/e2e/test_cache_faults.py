@@ -215,3 +215,12 @@ def test_the_real_compiler_on_a_file_system_that_is_really_full(smelt, tmp_path)
     assert (done.returncode, b"disk is full" in done.stderr) == (0, True), done.stderr
     smelt.compile(model, tmp_path / "roomy.tflite")
     assert (tmp_path / "full.tflite").read_bytes() == (tmp_path / "roomy.tflite").read_bytes()
+
+
+def test_room_is_made_before_a_write_so_the_file_stays_within_its_limit(bench):
+    bench.smelt.env["SMELT_CACHE_SIZE"] = "8M"
+    for seed in range(10):
+        bench.compile(bench.model(seed, 2 * MIB))
+        ((pages,),) = bench.query("PRAGMA page_count")
+        assert pages * 16384 <= 8 * MIB
+    assert bench.smelt.json("stats")["evictions"] == 7
