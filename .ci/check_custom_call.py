@@ -4,21 +4,16 @@ usage: check_custom_call.py SHARED_FOLDER
 """
 
 import sys
-import tempfile
 from pathlib import Path
 
-from tests.support.cli import Smelt
+from tests.support.cli import isolated_smelt
 from tests.support.xla_text import ops_by_function
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        smelt = Smelt(Path(folder))
-        try:
-            sample = Path(sys.argv[1]) / "samples" / "custom_call.stablehlo.mlir"
-            text = smelt("compile", sample, "--target", "stablehlo", "-o", "-").stdout
-        finally:
-            smelt.close()
+    sample = Path(sys.argv[1]) / "samples" / "custom_call.stablehlo.mlir"
+    with isolated_smelt() as smelt:
+        text = smelt("compile", sample, "--target", "stablehlo", "-o", "-").stdout
     assert ops_by_function(text) == {
         "main": ["custom_call", "custom_call"],
         "mapper": ["constant", "multiply"],

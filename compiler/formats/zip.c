@@ -3,6 +3,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "compiler/formats/checksums.h"
+
 enum {
     LOCAL_HEADER = 0x04034B50,
     LOCAL_SIZE = 30,
@@ -126,7 +128,7 @@ static bool read_entry(Arena *arena, Text bytes, uint64_t *at, ZipEntry *entry)
     *entry = (ZipEntry){listing.name, packed};
     if (listing.method == DEFLATED && !inflate_entry(arena, packed, listing.size, &entry->data))
         return false;
-    return crc32_z(0, (const Bytef *)entry->data.data, entry->data.size) == listing.crc;
+    return checksum_matches(crc32_z(0, (const Bytef *)entry->data.data, entry->data.size), listing.crc);
 }
 
 /* A comment of up to 64 KiB may follow the end record. */
@@ -309,7 +311,7 @@ bool zip_stream_read(Context *context, const ZipStream *stream, void *data, size
         return report_corrupt(context, position->file);
     position->crc = crc32_z(position->crc, data, size);
     position->given += size;
-    return position->given < stream->size || position->crc == position->listing.crc ||
+    return position->given < stream->size || checksum_matches(position->crc, position->listing.crc) ||
            report_corrupt(context, position->file);
 }
 

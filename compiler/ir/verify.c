@@ -1,5 +1,6 @@
 #include "compiler/ir/verify.h"
 
+#include "compiler/ir/limits.h"
 #include "compiler/ir/module.h"
 
 static const char *const kind_names[] = {
@@ -76,6 +77,7 @@ bool infer_op(Context *context, Op *op, const Type **results)
 typedef struct {
     Context *context;
     Map symbols;
+    size_t op_count;
     const Op *op; /* whose symbols are being looked up */
     VECTOR(const Type *) types;
 } Verifier;
@@ -152,6 +154,7 @@ static void verify_block(Verifier *verifier, const Block *block, int depth)
         for (int i = 0; i < op->operand_count; i++)
             if (!op->operands[i]->in_scope)
                 op_error(context, op, "uses as operand %d a value that is not defined before it", i);
+        check_op_count(context, op->source, ++verifier->op_count);
         check_place(context, op);
         verifier->op = op;
         op_visit_symbols(op, check_symbol, verifier);

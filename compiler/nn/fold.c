@@ -1,5 +1,6 @@
 #include "compiler/nn/fold.h"
 
+#include "compiler/ir/limits.h"
 #include "compiler/nn/build.h"
 #include "compiler/nn/known.h"
 
@@ -71,6 +72,24 @@ static void evaluate(Context *context, const Op *op, const Constant *const *oper
     }
 }
 
+/* Counted in elements, so that weights of any size can be cast. */
+static bool outgrows_limit(const Op *op, const Constant *const *operands)
+{
+    int64_t held = 0;
+    for (int i = 0; i < op->operand_count; i++) {
+        if (constant_is_too_large(operands[i]))
+            return true;
+        if (!operands[i]->is_splat && __builtin_add_overflow(held, type_count(operands[i]->type), &held))
+            return true;
+    }
+    for (int i = 0; i < op->result_count; i++) {
+        const Type *type = op->results[i]->type;
+        if (type_is_static(type) && type_bytes(type) > MAX_GROWN_CONSTANT_BYTES && type_count(type) > held)
+            return true;
+    }
+    return false;
+}
+
 /* The op is built again, apart from the IR, so that its shape rule checks the very operands that it gets. */
 static void fold_copy(Context *context, const Op *op, const Constant *const *operands,
                       const Constant **results)
@@ -81,7 +100,7 @@ static void fold_copy(Context *context, const Op *op, const Constant *const *ope
         values[i] = nn_constant(&b, operands[i]);
     Op *copy =
         build_inferred(&b, op->info, (Values){values, op->operand_count}, op->attributes, op->result_count);
-    if (failed(context))
+    if (failed(context) || outgrows_limit(copy, operands))
         return;
     if (op->info->evaluate) {
         evaluate(context, copy, operands, results);

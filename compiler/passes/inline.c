@@ -1,11 +1,10 @@
 /* Inlining. The call graph is measured first, callees before callers, so that recursion and blow-up are
  * refused before anything is copied. Calls are then expanded from the top, which copies each op just once
  * for each place where it ends up. */
+#include "compiler/ir/limits.h"
 #include "compiler/ir/module.h"
 #include "compiler/passes/computations.h"
 #include "compiler/passes/passes.h"
-
-enum { MAX_INLINED_OPS = 4000000 };
 
 enum { DECOMPOSITIONS };
 
@@ -72,9 +71,9 @@ static bool count_op(CallGraph *graph, Function *function, const Op *op, const F
     if (depth > function->depth)
         function->depth = depth;
     function->size += 1 + (callee ? callee->size : 0);
-    if (callee && function->size > MAX_INLINED_OPS)
+    if (callee && function->size > MAX_OPS)
         return op_error(graph->context, op, "cannot be inlined: '%s' would have more than %d ops",
-                        symbol_name(function->op), MAX_INLINED_OPS);
+                        symbol_name(function->op), MAX_OPS);
     if (callee && depth >= MAX_REGION_DEPTH - 1)
         return op_error(graph->context, op, "cannot be inlined: regions would nest more than %d deep",
                         MAX_REGION_DEPTH);

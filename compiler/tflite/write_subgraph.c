@@ -1,4 +1,5 @@
 /* A function as a subgraph: its tensors, its operators and their options. */
+#include "compiler/ir/limits.h"
 #include "compiler/nn/custom_call.h"
 #include "compiler/tflite/custom_options.h"
 #include "compiler/tflite/dialect.h"
@@ -123,6 +124,8 @@ static FlatRef write_tensor(Subgraph *graph, const Value *value)
     }
     FlatBuilder *flat = graph->flat;
     const Constant *constant = value_constant(value);
+    if (constant)
+        check_constant_size(graph->context, value_source(value), constant);
     bool has_rank = type->shape.rank != UNRANKED;
     FlatRef name = flat_string(flat, tensor_name(graph, value));
     FlatRef shape = write_shape(flat, &type->shape, 1);

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx.parser
 
 from tests.support.cases import write_case
 from tests.support.litert import Tensors
@@ -171,9 +172,32 @@ def unexported(folder: Path) -> None:
         model.save(folder / name)
 
 
+def tiny(folder: Path) -> None:
+    """For tests in C, which cannot make ONNX or npz."""
+    text = """<ir_version: 10, opset_import: ["": 21]>
+        tiny (float[1, 2] x) => (float[1, 2] y) <float[2, 2] w = {1, 2, 3, 4}> {
+            product = MatMul(x, w)
+            y = Relu(product)
+        }"""
+    folder.mkdir()
+    (folder / "model.onnx").write_bytes(onnx.parser.parse_model(text).SerializeToString())
+    np.savez_compressed(folder / "inputs.npz", x=np.ones((1, 2), np.float32))
+
+
 def main() -> None:
     keras.utils.set_random_seed(1)
-    for build in (dense, convnet, two_signatures, no_signatures, two_functions, tf1, add, frozen, unexported):
+    for build in (
+        dense,
+        convnet,
+        two_signatures,
+        no_signatures,
+        two_functions,
+        tf1,
+        add,
+        frozen,
+        unexported,
+        tiny,
+    ):
         shutil.rmtree(MODELS / build.__name__, ignore_errors=True)
         build(MODELS / build.__name__)
 

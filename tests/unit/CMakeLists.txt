@@ -9,3 +9,8 @@ foreach(source IN LISTS tests)
   set_target_properties(${part}_${stem} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
   add_test(NAME ${part}_${stem} COMMAND ${part}_${stem})
 endforeach()
+
+target_link_options(compiler_test_allocation PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=arena_allocate,--wrap=arena_copy)
+target_link_libraries(compiler_test_allocation PRIVATE smelt::jansson)
+target_compile_definitions(compiler_test_allocation PRIVATE MODELS="${PROJECT_SOURCE_DIR}/tests/models")

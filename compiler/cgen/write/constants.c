@@ -4,6 +4,7 @@
 
 #include "compiler/cgen/placement.h"
 #include "compiler/cgen/write/writer.h"
+#include "compiler/ir/limits.h"
 
 enum { MAX_LISTED_ELEMENTS = 64, NUMBERS_PER_LINE = 8, BYTES_PER_LINE = 1000, FLUSH_BYTES = 1 << 20 };
 
@@ -18,6 +19,7 @@ const char *constant_address(Writer *w, const Constant *constant, const char *so
     void **address = map_slot_pointer(arena, &w->constants, constant);
     if (*address)
         return *address;
+    check_constant_size(w->context, source, constant);
     Weights weights = {constant, string_format(arena, "constant%zu", w->weights.count), source, -1};
     if (is_listed(constant)) {
         *address = (void *)weights.name;

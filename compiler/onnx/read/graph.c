@@ -1,9 +1,8 @@
 /* Graphs become blocks and nodes ops. A call of a local function is replaced by the function's nodes,
  * because each call may give them other attributes. */
 #include "compiler/ir/builder.h"
+#include "compiler/ir/limits.h"
 #include "compiler/onnx/read/reader.h"
-
-enum { MAX_NODES = 1 << 22 }; /* with those of functions counted for each call */
 
 typedef struct Scope Scope;
 
@@ -290,11 +289,11 @@ static const Protobuf *find_function(Reader *reader, Protobuf node)
 static void read_nodes(Reader *reader, Builder *b, Scope *scope, Protobuf owner, uint32_t field)
 {
     Context *context = reader->context;
+    /* A function's nodes count for each call. */
+    reader->node_count += protobuf_count(owner, field) + 1;
+    if (!check_op_count(context, b->source, reader->node_count))
+        return;
     Messages nodes = onnx_sort_nodes(reader, owner, field);
-    reader->node_count += nodes.count + 1;
-    if (reader->node_count > MAX_NODES)
-        report_error(context->diagnostics, b->source, "the model has more than %d nodes, the limit",
-                     MAX_NODES);
     for (size_t i = 0; i < nodes.count && keep_going(context); i++) {
         Protobuf node = nodes.items[i];
         Text name = onnx_node_name(node);

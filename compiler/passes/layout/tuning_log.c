@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -145,13 +146,26 @@ static bool read_record(Line *line, const json_t *record)
            bad_line(line, "\"nanoseconds\" must be a number from 0 to %g", MAX_NANOSECONDS);
 }
 
+/* Jansson takes a failed allocation for bad syntax, or goes on without a character. So it gets a byte at a
+ * time, and no more once one has failed. */
+static size_t give_byte(void *buffer, size_t size, void *user)
+{
+    Text *rest = user;
+    if (!size || !rest->size || errno == ENOMEM)
+        return 0;
+    *(char *)buffer = *rest->data++;
+    rest->size--;
+    return 1;
+}
+
 static bool read_line(Context *context, Text text, Line *line)
 {
     if (text.size > LONGEST_LINE)
         return bad_line(line, "this line has more than %d bytes, the limit", LONGEST_LINE);
     json_error_t error = {0};
-    json_t *record = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
-    if (!record && (json_error_code(&error) == json_error_out_of_memory || !error.text[0]))
+    errno = 0;
+    json_t *record = json_load_callback(give_byte, &text, JSON_REJECT_DUPLICATES, &error);
+    if (!record && (errno == ENOMEM || !error.text[0]))
         longjmp(context->arena->escape, 1);
     if (!record)
         return bad_line(line, "this line is not one record of JSON: %s", error.text);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "compiler/formats/checksums.h"
 #include "compiler/formats/crc32c.h"
 #include "compiler/tf/read/fields.h"
 #include "compiler/tf/read/values.h"
@@ -48,7 +49,8 @@ static bool read_block(ProtobufFile *file, Text table, Text handle, Text *entrie
     if (!protobuf_take_varint(&handle, &offset) || !protobuf_take_varint(&handle, &size) || size < 4 ||
         size > table.size || !span_of(table, offset, size + TRAILER_BYTES, &block))
         return protobuf_corrupt(file, "a block lies outside the file");
-    if (mask_crc(crc32c(0, (Text){block.data, size + 1})) != fixed_at(block.data + size + 1, 4))
+    if (!checksum_matches(mask_crc(crc32c(0, (Text){block.data, size + 1})),
+                          fixed_at(block.data + size + 1, 4)))
         return protobuf_corrupt(file, "a block's checksum does not match");
     if (block.data[size] != 0)
         return protobuf_corrupt(file, "a block is compressed");
@@ -198,7 +200,7 @@ static bool find_stored(Checkpoint *checkpoint, Text key, Stored *stored)
 
 static bool verify_crc(Checkpoint *checkpoint, const Stored *stored, uint32_t crc)
 {
-    return mask_crc(crc) == protobuf_integer(stored->entry, ENTRY_CRC) ||
+    return checksum_matches(mask_crc(crc), (uint64_t)protobuf_integer(stored->entry, ENTRY_CRC)) ||
            damaged(checkpoint, stored, "does not match its checksum");
 }
 

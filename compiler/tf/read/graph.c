@@ -1,5 +1,6 @@
 #include "compiler/tf/read/graph.h"
 
+#include "compiler/ir/limits.h"
 #include "compiler/tf/read/custom.h"
 #include "compiler/tf/read/fields.h"
 #include "compiler/tf/to_nn/to_nn.h"
@@ -23,7 +24,10 @@ static Node *add_node(Graph *graph, Map *names, Protobuf message)
 static void add_nodes(Graph *graph, uint32_t number)
 {
     Arena *arena = graph->library->context->arena;
-    map_reserve(arena, &graph->by_name, protobuf_count(graph->message, number));
+    size_t count = protobuf_count(graph->message, number);
+    if (!check_op_count(graph->library->context, NULL, count))
+        return;
+    map_reserve(arena, &graph->by_name, count);
     FOR_EACH_REPEATED(field, graph->message, number)
         PUSH(arena, graph->nodes, add_node(graph, &graph->by_name, field.content));
 }

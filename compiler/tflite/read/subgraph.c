@@ -1,4 +1,5 @@
 /* A subgraph as a function: its operators and their options. */
+#include "compiler/ir/limits.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/nn/custom_call.h"
 #include "compiler/tflite/custom_options.h"
@@ -332,6 +333,7 @@ void read_subgraph(Reader *reader, FlatTable subgraph, Op *function)
         graph.values[index] = block_add_argument(context, op_body(function), type);
     }
     FlatVector operators = flat_get_tables(subgraph, SUBGRAPH_OPERATORS);
+    check_op_count(context, NULL, operators.count);
     for (size_t i = 0; i < operators.count && keep_going(context); i++)
         read_operator(&graph, flat_table_at(operators, i));
     Value **results = NEW_ARRAY(context->arena, Value *, outputs.count);
