@@ -62,6 +62,22 @@ FlatRef flat_vector(FlatBuilder *builder, const void *items, size_t count, size_
     return prepend_word(builder, (uint32_t)count);
 }
 
+FlatRef flat_shared_vector(FlatBuilder *builder, const void *items, size_t count, size_t item_size)
+{
+    Map *known = &builder->vectors[item_size == sizeof(uint64_t)];
+    Text bytes = {count ? items : "", count * item_size};
+    FlatRef *place = map_get(known, bytes);
+    if (!place) {
+        place = NEW(builder->arena, FlatRef);
+        *place = flat_vector(builder, items, count, item_size);
+        /* The builder never frees or changes what it has written, even when it moves to more room. */
+        *map_slot(builder->arena, known,
+                  (Text){(const char *)builder->end - place->distance + sizeof(uint32_t), bytes.size}) =
+            place;
+    }
+    return *place;
+}
+
 FlatRef flat_aligned_bytes(FlatBuilder *builder, Text bytes)
 {
     align(builder, sizeof(uint64_t), bytes.size);

@@ -21,7 +21,7 @@ typedef struct {
     Arena *arena;
     unsigned char *end;
     size_t size, capacity;
-    Map vtables;
+    Map vtables, vectors[2]; /* the shared ones of 4 and of 8 bytes an item */
     VECTOR(size_t) tail_positions;
 
     size_t table_end; /* with `fields`, of the open table */
@@ -31,6 +31,8 @@ typedef struct {
 FlatRef flat_string(FlatBuilder *builder, const char *string);
 /* Of scalars in the machine's byte order, which must be little-endian. */
 FlatRef flat_vector(FlatBuilder *builder, const void *items, size_t count, size_t item_size);
+/* Likewise, of 4 or 8 bytes each. Equal ones are written once. */
+FlatRef flat_shared_vector(FlatBuilder *builder, const void *items, size_t count, size_t item_size);
 FlatRef flat_aligned_bytes(FlatBuilder *builder, Text bytes); /* to 8 */
 FlatRef flat_ref_vector(FlatBuilder *builder, const FlatRef *items, size_t count);
 /* The vector whose length stands at that offset in the tail. */

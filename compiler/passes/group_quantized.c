@@ -87,6 +87,21 @@ static int axis_after(const Op *op, int axis)
     return -1;
 }
 
+/* The scales of a run of output channels, as when a convolution is split into its groups. */
+static bool slice_scales(Context *context, const Op *op, Quantization *parameters)
+{
+    Ints starts, axes = op_ints(op, "axes");
+    if (!nn_is(op, NN_SLICE) || axes.count != 1 || !ints_all(op_ints(op, "steps"), 1) ||
+        !nn_known_ints(context, op->operands[1], &starts))
+        return false;
+    int64_t first = starts.items[0], count = type_dim(op->results[0]->type, axes.items[0]);
+    if (first < 0 || count <= 0 || first > (int64_t)parameters->count - count)
+        return false;
+    *parameters = (Quantization){(int)axes.items[0], (size_t)count, parameters->scales + first,
+                                 parameters->zero_points + first};
+    return true;
+}
+
 static bool rearrange_weights(Builder *b, Op *op)
 {
     Quantized weights;
@@ -95,7 +110,8 @@ static bool rearrange_weights(Builder *b, Op *op)
         !is_constant(b->context, weights.integers) || !type_is_static(op->results[0]->type))
         return false;
     Quantization moved = weights.parameters;
-    if (moved.axis >= 0 && (moved.axis = axis_after(op, moved.axis)) < 0)
+    if (moved.axis >= 0 && (moved.axis = axis_after(op, moved.axis)) < 0 &&
+        !slice_scales(b->context, op, &moved))
         return rewrite_decline("the axis of the scales does not stay whole");
     Value **operands = copy_operands(b->context, op);
     operands[0] = weights.integers;
@@ -256,24 +272,57 @@ static bool pass_scale_backwards(Builder *b, Op *op)
     Value *x = op->operands[QUANTIZE_INPUT];
     Op *producer = x->producer;
     Quantized result;
-    if (!keeps_any_scale(producer) || producer->result_count != 1 || !value_has_one_use(x) ||
-        !nn_match_conversion(context, op, &result) || !is_simple(&result) || is_constant(context, x))
+    if (!keeps_any_scale(producer) || producer->result_count != 1 || nn_sole_reader(x) != op ||
+        op_stays_float(producer) || !nn_match_conversion(context, op, &result) || !is_simple(&result) ||
+        is_constant(context, x))
         return false;
     if (nn_is(producer, NN_GATHER) || nn_is(producer, NN_GATHER_ND))
         return rewrite_decline("a whole table would be quantized for the sake of a few rows");
-    Value **operands = NULL;
-    for (int i = 0; i < producer->operand_count; i++) {
-        if (!needs_rounding(context, producer, i, &result))
+    bool is_needed = false;
+    for (int i = 0; i < producer->operand_count; i++)
+        is_needed |= needs_rounding(context, producer, i, &result);
+    if (!is_needed)
+        return false;
+    Builder earlier = builder_before(context, producer);
+    Value **operands = copy_operands(context, producer);
+    earlier.source = op->source;
+    for (int i = 0; i < producer->operand_count; i++)
+        if (needs_rounding(context, producer, i, &result))
+            operands[i] = round_like(&earlier, operands[i], &result);
+    return rewrite_replace(&earlier, producer, rebuild(&earlier, producer, operands)->results[0]);
+}
+
+/* A loop or a branch is to capture the integers, and not what they stand for. */
+static bool dequantize_within_region(Builder *b, Op *op)
+{
+    bool changed = false;
+    for (int i = 0; i < op->operand_count && !(op->info->traits & TERMINATOR); i++) {
+        const Op *outer = nn_producer(op->operands[i], NN_DEQUANTIZE);
+        if (!outer || outer->block == op->block)
             continue;
-        operands = operands ? operands : copy_operands(context, producer);
-        operands[i] = round_like(b, operands[i], &result);
+        b->source = outer->source;
+        op_set_operand(b->context, op, i, nn_op_like(b, outer, op_operands(outer)));
+        changed = true;
     }
-    return operands &&
-           rewrite_replace(b, op, quantize_like(b, rebuild(b, producer, operands)->results[0], &result));
+    return changed;
+}
+
+/* PyTorch follows a softmax with a choice against NaN, which no integer stands for. */
+static bool drop_nan_guard(Builder *b, Op *op)
+{
+    Quantized tested;
+    const Op *test = op->operands[0]->producer;
+    bool finds_nan =
+        nn_is(test, NN_IS_NAN) || (nn_is(test, NN_NOT_EQUAL) && test->operands[0] == test->operands[1]);
+    return finds_nan && test->operands[0] == op->operands[2] &&
+           nn_match_dequantized(b->context, op->operands[2], &tested) &&
+           spans(b->context, op->operands[2], op->operands[1]) && rewrite_replace(b, op, op->operands[2]);
 }
 
 static const Pattern patterns[] = {
     {"cancel-round-trip", ROOT(NN_QUANTIZE), cancel_round_trip},
+    {"drop-nan-guard", ROOT(NN_SELECT), drop_nan_guard},
+    {"dequantize-within-region", NULL, dequantize_within_region},
     {"rearrange-weights", NULL, rearrange_weights},
     {"fold-into-quantized-layer", NULL, fold_into_quantized_layer},
     {"enclose-after-quantize", NULL, enclose_after_quantize},

@@ -64,7 +64,7 @@ static FlatRef write_shape(FlatBuilder *flat, const Shape *shape, int32_t unknow
     Ints sizes = ints_of_shape(shape);
     for (int i = 0; i < sizes.count; i++)
         dims[i] = sizes.items[i] == DYNAMIC ? unknown : (int32_t)sizes.items[i];
-    return flat_vector(flat, dims, (size_t)sizes.count, sizeof *dims);
+    return flat_shared_vector(flat, dims, (size_t)sizes.count, sizeof *dims);
 }
 
 static FlatRef write_quantization(FlatBuilder *flat, const Quantization *quantization)
@@ -75,7 +75,8 @@ static FlatRef write_quantization(FlatBuilder *flat, const Quantization *quantiz
     for (size_t i = 0; i < quantization->count; i++)
         narrow[i] = (float)quantization->scales[i];
     FlatRef scales = flat_vector(flat, narrow, quantization->count, sizeof *narrow);
-    FlatRef zero_points = flat_vector(flat, quantization->zero_points, quantization->count, sizeof(int64_t));
+    FlatRef zero_points =
+        flat_shared_vector(flat, quantization->zero_points, quantization->count, sizeof(int64_t));
     flat_begin_table(flat);
     flat_add_ref(flat, QUANTIZATION_SCALES, scales);
     flat_add_ref(flat, QUANTIZATION_ZERO_POINTS, zero_points);

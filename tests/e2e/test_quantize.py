@@ -153,7 +153,8 @@ def test_an_op_without_a_kernel(shared_smelt, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("node", "operator"), [("stem", "CONV_2D"), ("sum", "ADD"), ("pool", "MAX_POOL_2D"), ("y", "SOFTMAX")]
+    ("node", "operator"),
+    [("depthwise", "DEPTHWISE_CONV_2D"), ("sum", "ADD"), ("pool", "MAX_POOL_2D"), ("y", "SOFTMAX")],
 )
 def test_keep_float(shared_smelt, tmp_path, node, operator):
     model = convnet(tmp_path)
@@ -260,15 +261,28 @@ def test_an_input_that_is_always_zero(shared_smelt, tmp_path):
 
 
 @pytest.mark.parametrize("masked", [-1e4, -3e38, -np.inf])
-def test_a_mask_does_not_take_all_the_steps(shared_smelt, tmp_path, masked):
-    text = """g (float[4,4] x) => (float[4,4] y) {
+@pytest.mark.parametrize("masking", ["Add (s, mask)", "Where (allowed, s, masked)"])
+def test_a_mask_does_not_take_all_the_steps(shared_smelt, tmp_path, masking, masked):
+    text = f"""g (float[4,4] x) => (float[4,4] y) {{
         s = MatMul (x, x)
-        m = Add (s, mask)
+        m = {masking}
         p = Softmax (m)
-        y = MatMul (p, x)
-    }"""
-    model = float_model(tmp_path, text, mask=np.triu(np.full((4, 4), masked, np.float32), 1))
-    assert model.error(model.quantize(shared_smelt)["path"]) < 0.04
+        lost = IsNaN (p)
+        safe = Where (lost, zero, p)
+        y = MatMul (safe, x)
+    }}"""
+    allowed = np.tri(4, dtype=bool)
+    model = float_model(
+        tmp_path,
+        text,
+        allowed=allowed,
+        masked=masked,
+        zero=0.0,
+        mask=np.where(allowed, 0, np.float32(masked)),
+    )
+    report = model.quantize(shared_smelt, "--integer-only", "--layer-errors")
+    assert model.error(report["path"]) < 0.04
+    assert max(own for own, _ in layer_errors(report).values()) < 0.04
 
 
 def test_floats_that_become_indices_are_not_rounded(shared_smelt, tmp_path):

@@ -28,17 +28,21 @@ OPS = {
     "joined": "Concat <axis = 1> (x, z)",
     "larger": 'Resize <mode = "nearest"> (x, , twice)',
     "spread": "ConvTranspose <strides = [2,2], pads = [1,1,0,0]> (x, filters)",
+    "grouped": "Conv <group = 2> (x, halves)",
+    "padded": "Pad (x, pads)",
+    "mirrored": 'Pad <mode = "reflect"> (x, pads)',
 }
-NOT_IN_TOSA = {"spread"}
 
 
-def many_ops(folder, names):
-    results = ", ".join(f"float[] {name}" for name in names)
-    body = "\n".join(f"{name} = {OPS[name]}" for name in names)
+def many_ops(folder):
+    results = ", ".join(f"float[] {name}" for name in OPS)
+    body = "\n".join(f"{name} = {op}" for name, op in OPS.items())
     constants = {
         "slopes": weights(4, 1, 1),
         "axes": [2, 3],
         "low": -0.5,
+        "halves": weights(6, 2, 3, 3),
+        "pads": [0, 0, 1, 2, 0, 0, 2, 1],
         "high": 1.5,
         "twice": [1.0, 1, 2, 2],
         "filters": weights(4, 3, 3, 3),
@@ -64,7 +68,7 @@ def assert_within(got, expected, steps):
     assert {name: most for name, most in differences.items() if most > steps} == {}
 
 
-@pytest.mark.parametrize("make", [convnet, lambda folder: many_ops(folder, OPS)], ids=["convnet", "ops"])
+@pytest.mark.parametrize("make", [convnet, many_ops])
 def test_c(shared_smelt, tmp_path, make):
     model = make(tmp_path)
     inputs, expected = reference_run(shared_smelt, model, *INTEGERS)
@@ -73,11 +77,7 @@ def test_c(shared_smelt, tmp_path, make):
     assert_within(CModel(report["path"], report, ["-O0"]).run(inputs), expected, 1)
 
 
-@pytest.mark.parametrize(
-    "make",
-    [convnet, lambda folder: many_ops(folder, [name for name in OPS if name not in NOT_IN_TOSA])],
-    ids=["convnet", "ops"],
-)
+@pytest.mark.parametrize("make", [convnet, many_ops])
 def test_tosa(shared_smelt, tmp_path, mlir_opt, make):
     model = make(tmp_path)
     inputs, expected = reference_run(shared_smelt, model, *INTEGERS)

@@ -124,7 +124,7 @@ def test_tosa_text_reaches_tflite(shared_smelt, to_tosa, artifact, tmp_path):
 
 
 IN_FLOAT = {
-    *("conv_scales_by_input", "conv_transpose", "huge_bias", "div"),
+    *("conv_scales_by_input", "huge_bias", "div"),
     *("log_softmax", "l2_normalize", "average_pool"),
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     bool is_data;              /* it depends on more than constants and sizes */
     bool is_exact;             /* it becomes an index or the like, which rounding would change */
     bool is_integer;           /* an integer op made it */
+    bool is_mask;              /* its range is cut short, as it only masks */
     Value *annotated;
 } Facts;
 
@@ -72,6 +73,71 @@ static void fix_parameters(Annotator *a, const Value *real, const Quantized *giv
                              (double)(INT8_MAX - own->zero_points[0]) * own->scales[0]});
 }
 
+static Value *before_views(Value *value)
+{
+    while (value->producer && is_view(value->producer) &&
+           nn_sole_reader(value->producer->operands[0]) == value->producer)
+        value = value->producer->operands[0];
+    return value;
+}
+
+static bool is_masked(const Facts *facts)
+{
+    return !facts->fixed && facts->range.lowest <= MASKED_LOGIT &&
+           facts->range.lowest <= -8 * fabs(facts->range.highest);
+}
+
+static bool only_masks(const Value *mask)
+{
+    FOR_EACH_USE(use, mask) {
+        const Op *reader = nn_is(use->user, NN_ADD) ? nn_sole_reader(use->user->results[0]) : NULL;
+        while (reader && is_view(reader))
+            reader = nn_sole_reader(reader->results[0]);
+        if (!nn_is(reader, NN_SOFTMAX))
+            return false;
+    }
+    return true;
+}
+
+/* A mask adds or selects a number that stands for minus infinity. One that lies far enough below the scores
+ * does as well, so the ranges end there. Where that cannot be done, the softmax stays float. */
+static void clip_masked_logits(Annotator *a, const Op *softmax)
+{
+    enum { NEGLIGIBLE = 5, USUAL_LENGTH = 512 }; /* all masked entries together weigh exp(-NEGLIGIBLE) */
+    Value *logits = softmax->operands[0];
+    if (!is_masked(facts_of(a, logits)))
+        return;
+    facts_of(a, logits)->has_range = false;
+    const Op *masking = nn_is(softmax, NN_SOFTMAX) && nn_sole_reader(logits) == softmax
+                            ? before_views(logits)->producer
+                            : NULL;
+    if (!nn_is(masking, NN_ADD) && !nn_is(masking, NN_SELECT))
+        return;
+    Value *const *pair = masking->operands + masking->operand_count - 2;
+    bool adds = nn_is(masking, NN_ADD);
+    int side = adds ? facts_of(a, pair[1])->is_mask || is_masked(facts_of(a, pair[1]))
+                    : value_constant(pair[1]) != NULL;
+    Facts *mask = facts_of(a, pair[side]);
+    const Facts *scores = facts_of(a, pair[!side]);
+    bool can_clip = adds ? mask->is_mask || (is_masked(mask) && only_masks(pair[side]))
+                         : value_constant(pair[side]) != NULL;
+    if (!can_clip || !scores->has_range || is_masked(scores))
+        return;
+    int64_t length = type_dim(logits->type, op_int(softmax, "axis"));
+    double margin = NEGLIGIBLE + log(length > 0 ? (double)length : USUAL_LENGTH) -
+                    (adds ? fmin(mask->range.highest, 0) : 0);
+    if (adds) {
+        double lowest = scores->range.lowest - scores->range.highest - margin;
+        set_range(mask,
+                  (Range){mask->is_mask ? fmin(lowest, mask->range.lowest) : lowest, mask->range.highest});
+        mask->is_mask = true;
+    }
+    Range clipped = {scores->range.lowest - margin, facts_of(a, logits)->range.highest};
+    for (; logits != masking->results[0]; logits = logits->producer->operands[0])
+        set_range(facts_of(a, logits), clipped);
+    set_range(facts_of(a, logits), clipped);
+}
+
 static void learn_forwards(Annotator *a, const Op *op)
 {
     bool is_data = op->region_count || nn_is(op, NN_LOAD);
@@ -91,9 +157,7 @@ static void learn_forwards(Annotator *a, const Op *op)
                nn_match_quantized(a->context, op->operands[0], &given)) {
         fix_parameters(a, op->operands[0], &given);
     } else if (nn_is(op, NN_SOFTMAX) || nn_is(op, NN_LOG_SOFTMAX)) {
-        Facts *logits = facts_of(a, op->operands[0]);
-        logits->has_range &= logits->fixed || logits->range.lowest > MASKED_LOGIT ||
-                             logits->range.lowest > -8 * fabs(logits->range.highest);
+        clip_masked_logits(a, op);
     }
 }
 

@@ -99,12 +99,14 @@ static Value *rounded(Builder *b, const Op *annotation, Value *x)
     return y;
 }
 
-/* Before an activation, saturating is no error. */
-static bool is_yet_to_be_picked(const Value *value)
+/* Before an activation, or between a mask and its softmax, saturating is no error. */
+static bool is_yet_to_be_picked(const Op *maker, const Value *value)
 {
     const Op *reader = nn_sole_reader(value);
-    return scale_rule(reader) == PICKS && reader->result_count == 1 && !nn_is(reader, NN_CONCAT) &&
-           annotation_after(reader->results[0]);
+    bool picks = scale_rule(reader) == PICKS && !nn_is(reader, NN_CONCAT);
+    bool masks = nn_is(reader, NN_SOFTMAX) &&
+                 (nn_is(maker, NN_ADD) || nn_producer(value->producer->operands[0], NN_SELECT));
+    return (picks || masks) && reader->result_count == 1 && annotation_after(reader->results[0]);
 }
 
 static void copy_annotation(Measurer *m, Builder *b, const Op *op)
@@ -116,7 +118,7 @@ static void copy_annotation(Measurer *m, Builder *b, const Op *op)
     set_version(m, EXACT, y, exact);
     set_version(m, ALONE, y, rounded(b, op, alone));
     set_version(m, TOTAL, y, total == alone ? version_of(m, ALONE, y) : rounded(b, op, total));
-    if (maker && is_yet_to_be_picked(y)) {
+    if (maker && is_yet_to_be_picked(maker, y)) {
         *map_slot_pointer(m->context->arena, &m->makers, y) = (void *)maker;
     } else if (maker) {
         add_layer(m, b, maker, y);

@@ -34,6 +34,13 @@ static bool decompose(Builder *b, Op *op)
     return is_f32(op) && rewrite_decompose(b, op);
 }
 
+static bool spell_out_other_l2_norm(Builder *b, Op *op)
+{
+    bool has_kernel =
+        op_int(op, "axis") == value_rank(op->results[0]) - 1 && (float)op_float(op, "epsilon") == 1e-12F;
+    return !has_kernel && decompose(b, op);
+}
+
 /* Kernels take no weight of -128. Moving those few by a step keeps the model's scales and all the others. */
 static bool narrow_weights(Builder *b, Op *op)
 {
@@ -52,6 +59,8 @@ static const Pattern patterns[] = {
     {"multiply-by-reciprocal", ROOT(NN_DIV), multiply_by_reciprocal},
     {"narrow-weights", NULL, narrow_weights},
     {"negate-by-mul", ROOT(NN_NEG), negate_by_mul},
+    {"spell-out-l2-norm", ROOT(NN_L2_NORMALIZE), spell_out_other_l2_norm},
+    {"spell-out-softplus", ROOT(NN_SOFTPLUS), decompose},
     {"square-by-mul", ROOT(NN_SQUARE), decompose},
     {"spell-out-batch-norm", ROOT(NN_BATCH_NORM), decompose},
 };

@@ -86,7 +86,8 @@ static void make_ports_integers(Context *context, Op *function, const Element si
     }
 }
 
-/* Weights that several layers share stay one constant. */
+/* Weights that several layers share stay one constant. Each layer has its own dequantize, which in a loop
+ * must stand beside it. */
 static Value *round_once(Builder *b, const Op *annotation, Map *rounded)
 {
     Value *x = annotation->operands[0];
@@ -97,7 +98,9 @@ static Value *round_once(Builder *b, const Op *annotation, Map *rounded)
     void **slot = map_slot(b->context->arena, rounded, key);
     Builder early = builder_before(b->context, x->producer->next);
     early.source = b->source;
-    return *slot = *slot ? *slot : round_as_annotated(&early, annotation, x);
+    Value *first = *slot = *slot ? *slot : round_as_annotated(&early, annotation, x);
+    return nn_producer(first, NN_DEQUANTIZE) ? nn_op_like(b, first->producer, op_operands(first->producer))
+                                             : first;
 }
 
 static void quantize_function(Context *context, Op *function, const Element sides[2])

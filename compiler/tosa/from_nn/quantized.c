@@ -2,8 +2,10 @@
  */
 #include <math.h>
 
+#include "compiler/nn/fit/rewrites.h"
 #include "compiler/nn/fit/windows.h"
 #include "compiler/nn/quantized_sums.h"
+#include "compiler/passes/passes.h"
 #include "compiler/tosa/from_nn/emit.h"
 #include "compiler/tosa/tosa.h"
 
@@ -220,19 +222,27 @@ static Value *integer_table(Builder *b, Match *match)
     return tosa_emit(b, TOSA_TABLE, VALUES(x, table), NO_ATTRS, ELEMENT_I8, x->type->shape);
 }
 
+static bool is_zero_fill(Context *context, const Op *op, int operand)
+{
+    return nn_is(op, NN_PAD) && operand == 2 && picks_from_one(context, op);
+}
+
 /* Rescaling keeps the order of values, so it may come before an op that picks some. */
 static Value *integer_movement(Builder *b, Match *match)
 {
     const Op *op = match->op;
     Quantized *inputs = NEW_ARRAY(b->context->arena, Quantized, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
-        if (nn_keeps_scale(op, i) && !match_operand(b->context, op->operands[i], &inputs[i]))
+        if (nn_keeps_scale(op, i) && !is_zero_fill(b->context, op, i) &&
+            !match_operand(b->context, op->operands[i], &inputs[i]))
             return NULL;
     Value **operands = NEW_ARRAY(b->context->arena, Value *, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
-        operands[i] = !inputs[i].op ? op->operands[i]
-                                    : rescale_to(b, signed_integers(b, &inputs[i]), scale_of(&inputs[i]),
-                                                 &match->group.result);
+        operands[i] = is_zero_fill(b->context, op, i)
+                          ? nn_scalar(b, ELEMENT_I8, (double)zero_point_of(&match->group.result))
+                      : !inputs[i].op ? op->operands[i]
+                                      : rescale_to(b, signed_integers(b, &inputs[i]), scale_of(&inputs[i]),
+                                                   &match->group.result);
     return nn_op_like(b, op, (Values){operands, op->operand_count});
 }
 
@@ -332,18 +342,44 @@ static bool quantize_by_cast(Builder *b, Op *op)
                           tosa_emit(b, TOSA_CAST, VALUES(steps), NO_ATTRS, ELEMENT_I8, x->type->shape));
 }
 
+/* These become plain convolutions and ops that move elements, which then need groups of their own. */
+static bool spell_out_layer(Builder *b, Op *op)
+{
+    QuantizedGroup group;
+    Quantized x, weights;
+    bool has_groups =
+        nn_is(op, NN_CONV) && op_int(op, "groups") > 1 && type_dim(op->operands[CONV_FILTER]->type, -1) > 1;
+    if (!(has_groups || nn_is(op, NN_CONV_TRANSPOSE)) || !op_has_tosa_shapes(op) ||
+        !nn_match_group(b->context, op, &group) || group.activation ||
+        !match_operand(b->context, op->operands[CONV_INPUT], &x) ||
+        !match_weights(b->context, op->operands[CONV_FILTER], &weights))
+        return false;
+    Value *joined = has_groups ? convolve_each_group(b, op) : NULL;
+    return joined ? rewrite_replace(b, op, joined) : !has_groups && rewrite_decompose(b, op);
+}
+
 static const Pattern patterns[] = {
     {.name = "lower-group", .apply = lower_group},
     {.name = "pick-among-integers", .apply = pick_among_integers},
     {.name = "requantize", .root = &nn_ops[NN_QUANTIZE], .apply = requantize},
 };
 
+static void run(const PassContext *pass, Op *function)
+{
+    static const Pattern layer_patterns[] = {{.name = "spell-out-layer", .apply = spell_out_layer}};
+    uint64_t changes = pass->context->changes;
+    rewrite_until_stable(pass->context, function, (Patterns)PATTERNS(layer_patterns));
+    if (pass->context->changes != changes)
+        group_quantized_ops_pass.run(pass, function);
+    rewrite_until_stable(pass->context, function, (Patterns)PATTERNS(patterns));
+}
+
 const Pass tosa_lower_quantized_pass = {
     .name = "tosa-lower-quantized",
     .summary = "Compute the ops between 8-bit dequantize and quantize in TOSA's integer ops",
     .anchor = ANCHOR_FUNCTION,
     .changes_values = true,
-    .patterns = PATTERNS(patterns),
+    .run = run,
 };
 
 static const Pattern quantize_patterns[] = {
