@@ -28,7 +28,7 @@ endif()
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(smelt smeltd PROPERTIES INSTALL_RPATH "$ORIGIN/${bindir_to_libdir}/smelt"
                       INSTALL_RPATH_USE_LINK_PATH OFF)
-set_target_properties(smelt_shared PROPERTIES INSTALL_RPATH "$ORIGIN/smelt" INSTALL_RPATH_USE_LINK_PATH OFF)
+set_target_properties(smelt_shared smelt_ir PROPERTIES INSTALL_RPATH "$ORIGIN/smelt" INSTALL_RPATH_USE_LINK_PATH OFF)
 
 # Only on request: every other library but the C library's own, for a copy that needs nothing installed.
 install(CODE "set(programs \"$<TARGET_FILE:smelt>;$<TARGET_FILE:smeltd>\")

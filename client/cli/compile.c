@@ -94,10 +94,10 @@ static SmeltStatus check_compile_flags(const Invocation *invocation)
         return fail(invocation, SMELT_USAGE,
                     "--weights needs a file other than the model, and -o a file too");
     const char *depfile = arguments_value(invocation, FLAG_DEPFILE);
-    if (depfile &&
-        (!output || detach || is_standard_output(output) || is_same_file(depfile, invocation->operands[0])))
+    if (depfile && (!output || detach || is_standard_output(output) || !strcmp(depfile, output) ||
+                    is_same_file(depfile, invocation->operands[0])))
         return fail(invocation, SMELT_USAGE,
-                    "--depfile needs a file other than the model, -o a file too, and no --detach");
+                    "--depfile needs a file of its own, -o a file too, and no --detach");
     return output && !detach ? check_output(invocation, output) : SMELT_OK;
 }
 

@@ -39,11 +39,11 @@ for way in "${ways[@]}"; do
 done
 step "pip install ."
 (cd source && ../folder/bin/pip install --quiet .)
-step "pip wheel, and pip install of the wheel"
+step "pip wheel, and pip install of the wheel, $SECONDS s in"
 wheel/bin/pip wheel --quiet --no-deps --wheel-dir dist ./source
 wheel/bin/pip install --quiet dist/smelt_client-*.whl
 ls -l dist
-step "pip install git+file://"
+step "pip install git+file://, $SECONDS s in"
 git/bin/pip install --quiet "git+file://$work/source"
 rm -rf source
 

@@ -16,8 +16,8 @@ from smelt.lite import TFLiteConverter
 
 def check_libraries(prefix: Path) -> None:
     """Nothing but the C library may come from the system or from where the wheel was built."""
-    for program in ("smelt", "smeltd"):
-        listing = subprocess.check_output(["ldd", prefix / "bin" / program], text=True)
+    for file in ("bin/smelt", "bin/smeltd", "lib/libsmelt.so", "lib/libsmelt-ir.so"):
+        listing = subprocess.check_output(["ldd", prefix / file], text=True)
         for name, place in re.findall(r"(\S+) => (\S+)", listing):
             assert place.startswith(str(prefix)) or re.match(r"lib(c|m|dl|rt|pthread)\.so", name), listing
     version = subprocess.check_output([prefix / "bin" / "smeltd", "--version"], text=True)

@@ -73,6 +73,7 @@ def test_the_target_chooses_the_extension(shared_smelt, tmp_path, target, names)
         ("a -o a.tflite --output-dir out", "not both"),
         ("a b -o out --target c --weights w.bin", "--weights names one file"),
         ("a b -o out --depfile a.d", "--depfile names one file"),
+        ("a -o a.tflite --depfile a.tflite", "a file of its own"),
         ("a b --output-dir /dev/null/out", "cannot make the folder '/dev/null'"),
     ],
 )
