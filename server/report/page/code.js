@@ -3,6 +3,7 @@
 const ROWS_A_BLOCK = 40;
 const ROW_HEIGHT_GUESS = 40;
 const LONGEST_LINE = 900;
+const LONGEST_BRIEF_NAME = 30;
 const TOKEN_KINDS = ["source", "op", "string", "type", "value", "number"];
 const TOKEN =
   /(loc\("[^"]*"\))|("[\w.$]+"(?=\()|\b(?:module|func\.func|return)\b)|("[^"]*")|(tensor<(?:[^<>]|<[^<>]*>)*>)|([%@][\w.$#-]+)|(-?\b\d[\w.]*(?:[+-]\d+)?|\b(?:true|false)\b)/g;
@@ -29,6 +30,25 @@ function sourceOf(location) {
   return new TextDecoder().decode(Uint8Array.from(bytes));
 }
 
+/** Leaves out what the lines of an op's operands say already, and the middle of long constants. @param {string} text */
+function abridge(text) {
+  if (inputById("in-full").checked) return text;
+  return text
+    .replace(/("[^"]*")| : \((?:tensor<(?:[^<>]|<[^<>]*>)*>|![\w.]+|none|, )*\) -> /g, (_, quoted) => quoted ?? " : ")
+    .replace(/> : (tensor<[^<>]*>)\} : \1/, ">} : $1")
+    .replace(/(dense<\[[^>]{20}[^>,]*,)[^>]{20,}>/g, "$1 …>")
+    .replace(/dense_resource<\w{12,}>/g, "dense_resource<…>")
+    .replace(/(!quant\.uniform<[^{<>]*\{[^},]*,)[^}]{20,}\}/g, "$1 …}");
+}
+
+/** @param {string} location @param {boolean} differs */
+function locationToken(location, differs) {
+  const name = sourceOf(location);
+  const isCut = name.length > LONGEST_BRIEF_NAME && !inputById("in-full").checked;
+  const text = isCut ? `loc("…${location.slice(-LONGEST_BRIEF_NAME).replace(/^[^/]*\//, "/")}` : location;
+  return html("span", { class: `t-source${differs ? " differs" : ""}`, title: name, click: () => chooseSource(name) }, text);
+}
+
 /** Pieces that the other side's line lacks are marked. @param {string} text @param {string} [other] */
 function highlight(text, other) {
   const fragment = document.createDocumentFragment();
@@ -36,8 +56,9 @@ function highlight(text, other) {
   let done = 0;
   for (const match of text.matchAll(TOKEN)) {
     const kind = TOKEN_KINDS[match.slice(1).findIndex(Boolean)];
-    const token = html("span", { class: `t-${kind}${other && !known.has(match[0]) ? " differs" : ""}` }, match[0]);
-    if (kind === "source") token.addEventListener("click", () => chooseSource(sourceOf(match[0])));
+    const differs = other !== undefined && !known.has(match[0]);
+    const token =
+      kind === "source" ? locationToken(match[0], differs) : html("span", { class: `t-${kind}${differs ? " differs" : ""}` }, match[0]);
     fragment.append(text.slice(done, match.index), token);
     done = match.index + match[0].length;
   }
@@ -45,9 +66,16 @@ function highlight(text, other) {
   return fragment;
 }
 
-/** @param {Line} line @param {string} [other] */
-function lineCell({ text, kind }, other) {
-  const cell = html("div", { class: `text ${kind}` });
+/** What a line defines. @param {Line} line */
+function subjectOf(line) {
+  return /^\s*(%[^\s,]+|func\.func [^(]*|return)/.exec(line.text)?.[1];
+}
+
+/** @param {Line} line @param {Line?} [beside] */
+function lineCell(line, beside) {
+  const text = abridge(line.text);
+  const other = line.kind && beside && subjectOf(beside) === subjectOf(line) ? abridge(beside.text) : undefined;
+  const cell = html("div", { class: `text ${line.kind}` });
   const showAll = () => cell.replaceChildren(highlight(text, other));
   if (text.length <= LONGEST_LINE) {
     showAll();
@@ -66,7 +94,7 @@ function rowElement(row, isMarked) {
   row.forEach((line, side) => {
     element.append(
       html("div", { class: `line-number ${line?.kind ?? "absent"}` }, line ? String(line.number) : ""),
-      line ? lineCell(line, line.kind && row[1 - side]?.text) : html("div", { class: "absent" }),
+      line ? lineCell(line, row[1 - side]) : html("div", { class: "absent" }),
     );
   });
   return element;
@@ -112,8 +140,7 @@ function showRows(pane, all, headings) {
 
 /** Lines that define the same value stand side by side. @param {Line[]} removed @param {Line[]} added @param {Row[]} rows */
 function pairLines(removed, added, rows) {
-  const valueOf = (/** @type {Line} */ line) => /^\s*(%[^\s,]+|func\.func [^(]*|return)/.exec(line.text)?.[1];
-  const places = new Map(added.map((line, place) => [valueOf(line), place]));
+  const places = new Map(added.map((line, place) => [subjectOf(line), place]));
   let next = 0;
   /** @type {Line[]} */
   let unpaired = [];
@@ -123,7 +150,7 @@ function pairLines(removed, added, rows) {
     unpaired = [];
   };
   for (const line of removed) {
-    const place = valueOf(line) ? (places.get(valueOf(line)) ?? -1) : -1;
+    const place = subjectOf(line) ? (places.get(subjectOf(line)) ?? -1) : -1;
     if (place < next) {
       unpaired.push(line);
     } else {

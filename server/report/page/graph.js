@@ -2,8 +2,10 @@
 
 const MOST_NODES_DRAWN = 3000;
 const LONGEST_LABEL = 31;
+const TOOLS_HEIGHT = 48;
+const SMALLEST_READABLE_ZOOM = 0.55;
 
-const graphSettings = { showsConstants: false, function: "", zoom: 1 };
+const graphSettings = { showsConstants: false, function: "", zoom: 0.9 };
 /** @type {GraphView?} */
 let graphView = null;
 
@@ -22,7 +24,9 @@ class GraphView {
   constructor(functions, shown) {
     this.functions = functions;
     this.shown = shown;
-    this.boxes = orderBoxes(shown.nodes.filter((node) => graphSettings.showsConstants || !isConstant(node)));
+    const used = new Set(shown.nodes.flatMap((node) => node.inputs));
+    const isIdle = (/** @type {GraphNode} */ node) => node.op === "input" && !node.source && !used.has(node.id);
+    this.boxes = orderBoxes(shown.nodes.filter((node) => !isIdle(node) && (graphSettings.showsConstants || !isConstant(node))));
     /** @type {Map<Box, Element>} */
     this.drawn = new Map();
     /** @type {Map<Element, Route>} */
@@ -104,14 +108,24 @@ class GraphView {
     const zoom = Math.max(0.002, Math.min(camera.zoom * factor, 3));
     const kept = 1 - zoom / camera.zoom;
     camera.zoom = zoom;
-    graphSettings.zoom = Math.max(zoom, 0.5);
+    graphSettings.zoom = Math.max(zoom, SMALLEST_READABLE_ZOOM);
     this.moveBy((fixed.x - camera.x) * kept, (fixed.y - camera.y) * kept);
   }
 
-  /** @param {Point} point @param {number} [height] where on the screen it is to be, from the top */
-  lookAt(point, height = this.element.clientHeight / 2) {
+  /** Centres the point, but leaves no more room above the graph than the tools need. @param {Point} point */
+  lookAt(point) {
     const { x, y, zoom } = this.camera;
+    const height = Math.min(this.element.clientHeight / 2, point.y * zoom + TOOLS_HEIGHT);
     this.moveBy(this.element.clientWidth / 2 - point.x * zoom - x, height - point.y * zoom - y);
+  }
+
+  /** Shows the top of the graph, as wide as it is if its text stays readable. @param {Box[]} piece */
+  showStart(piece) {
+    const places = piece.filter((box) => box.y < this.element.clientHeight).map((box) => box.x);
+    const [left, right] = [Math.min(...places), Math.max(...places)];
+    const fitting = this.element.clientWidth / (right - left + 1.5 * NODE_WIDTH);
+    this.camera.zoom = Math.min(this.camera.zoom, Math.max(fitting, SMALLEST_READABLE_ZOOM));
+    this.lookAt({ x: places.length ? (left + right) / 2 : piece[0].x, y: 0 });
   }
 
   fit() {
@@ -184,7 +198,7 @@ class GraphView {
     for (const piece of cutIntoPieces(boxes)) {
       placePiece(piece, top, first).forEach((route) => this.drawRoute(route));
       piece.forEach((box) => this.drawBox(box));
-      if (top === 0) this.lookAt(piece.reduce((highest, box) => (box.y < highest.y ? box : highest)), 80);
+      if (top === 0 && !target) this.showStart(piece);
       if (target && piece.includes(target)) {
         this.choose(target, false);
         this.lookAt(target);

@@ -52,7 +52,7 @@ function refresh() {
     fill(tab, { "aria-selected": isChosen, tabindex: isChosen ? 0 : -1 }, []);
   }
   byId("view").setAttribute("aria-labelledby", `tab-${state.view}`);
-  byId("filter").hidden = !VIEWS[state.view].hasLines;
+  byId("line-tools").hidden = !VIEWS[state.view].hasLines;
   drawPasses();
   drawSources();
   drawView().catch(showFault);
@@ -104,7 +104,7 @@ function stepTab(distance) {
   byId(`tab-${state.view}`).focus();
 }
 
-/** @typedef {Record<string, () => void>} Keys */
+/** @typedef {Record<string, (() => void) | undefined>} Keys */
 
 /** @type {Keys} */
 const PAGE_KEYS = {
@@ -207,6 +207,7 @@ async function start() {
   byId("theme").addEventListener("click", switchTheme);
   byId("all-passes").addEventListener("change", drawPasses);
   byId("search").addEventListener("input", drawMatches);
+  byId("in-full").addEventListener("change", refresh);
   byId("filter").addEventListener("input", refresh);
   readAddress();
 }

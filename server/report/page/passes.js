@@ -8,7 +8,7 @@ function passClass(pass) {
 function drawChart() {
   const { passes } = state.job;
   const { clientWidth: width, clientHeight: height } = byId("chart");
-  const left = 96;
+  const left = 108;
   const step = Math.max(width - left - 16, 1) / Math.max(passes.length, 1);
   const gap = Math.min(step / 5, 4);
   /** @type {{name: string, top: number, bottom: number, of: (pass: Pass) => number, format: (n: number) => string}[]} */
@@ -36,8 +36,8 @@ function drawChart() {
   rows.forEach((row, i) => {
     chart.append(
       svg("line", { class: "axis", x1: left, x2: width - 16, y1: row.bottom + 0.5, y2: row.bottom + 0.5 }),
-      svg("text", { x: 16, y: row.bottom - 2 }, row.name === "ops" ? "Ops after" : "Time"),
-      svg("text", { x: left - 8, y: row.top + 8, "text-anchor": "end" }, row.format(most[i])),
+      svg("text", { class: "caption", x: 16, y: row.bottom - 18 }, row.name === "ops" ? "Ops" : "Time"),
+      svg("text", { x: 16, y: row.bottom - 4 }, `up to ${row.format(most[i])}`),
     );
   });
   byId("chart").replaceChildren(chart);

@@ -11,7 +11,10 @@ function matchingStories() {
     const text = `${story.node} ${story.events[0].op} ${story.fate}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
-  return matches.sort((a, b) => Number(b.node === query) - Number(a.node === query));
+  // Weights outnumber layers, and are looked for less.
+  const isWeight = (/** @type {Story} */ story) => story.fate === "folded" || /const(ant)?$/i.test(story.events[0].op ?? "");
+  const place = (/** @type {Story} */ story) => (story.node === query ? 0 : isWeight(story) ? 2 : 1);
+  return matches.sort((a, b) => place(a) - place(b));
 }
 
 function drawMatches() {
