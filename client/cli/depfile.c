@@ -44,11 +44,27 @@ static void print_rules(FILE *file, const Invocation *invocation)
     }
 }
 
+/* A model chooses the names of its data files. These would make Make run a command, and have no escape. */
+static const char *find_unsafe_input(const Invocation *invocation)
+{
+    const char *path;
+    for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++)
+        if (strpbrk(path, ";\\\r\n") || strstr(path, "!="))
+            break;
+    return path;
+}
+
 SmeltStatus depfile_write(const Invocation *invocation)
 {
     const char *path = arguments_value(invocation, FLAG_DEPFILE);
     if (!path)
         return SMELT_OK;
+    const char *unsafe = find_unsafe_input(invocation);
+    if (unsafe)
+        return fail(
+            invocation, SMELT_REJECTED,
+            "a depfile cannot name '%s': Make could take a ';', '!=', backslash or line break for a command",
+            unsafe);
     FILE *file = fopen(path, "we");
     if (!file)
         return fail(invocation, SMELT_USAGE, "cannot write '%s': %s", path, strerror(errno));

@@ -90,6 +90,16 @@ def test_external_data_may_link_to_where_the_model_does_and_nowhere_else(
         assert "outside its folder" in smelt(*command, f"need:{name}", env=env, status=1).stderr
 
 
+@pytest.mark.parametrize("name", ["w;date", "w!=date", "w\\"])
+def test_a_model_cannot_put_a_command_in_a_depfile(smelt, fake_smeltd, tmp_path, name):
+    for file in ("model.onnx", name):
+        (tmp_path / file).write_text("data")
+    command = ["compile", "model.onnx", "-o", "out.mlir", "--depfile", "out.d", "--pipeline", f"need:{name}"]
+    done = smelt(*command, cwd=tmp_path, env=fake_smeltd().env, status=1)
+    assert "a depfile cannot name" in done.stderr
+    assert not (tmp_path / "out.d").exists()
+
+
 def test_a_header_is_not_written_through_a_link_to_elsewhere(shared_smelt, tmp_path, secret):
     output = tmp_path / "out" / "net.c"
     link(output.with_suffix(".h"), secret)

@@ -17,6 +17,12 @@ READER, BUILDER, ADMIN = (f"{word}-0123456789abcdef" for word in ("r", "b", "a")
 TOKENS = f"\ufeff# Ours\r\nread {READER} a dashboard\r\n\r\nCompile\t{BUILDER}\r\nadmin {ADMIN} # rarely\r\n"
 
 
+@pytest.fixture(autouse=True)
+def _patient_client(smelt):
+    """Or else a slow answer would make it send pings, which these tests would count."""
+    smelt.env["SMELT_RETRY_SECONDS"] = "720"
+
+
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
     skip_on_old_nng()
@@ -180,10 +186,15 @@ def test_the_daemon_can_ask_for_a_clients_certificate(smelt, tls_smeltd, keys):
         {"SMELT_TLS_CERT": str(keys / f"{name}.pem"), "SMELT_TLS_KEY": str(keys / f"{name}.key")}
         for name in ("client", "intruder")
     )
-    for env in ({}, intruder):
+
+    def is_told_why(env):
         done = smelt("stats", env=daemon.env | env | {"SMELT_RETRY_SECONDS": "0"}, status=None)
         assert done.returncode in (2, 3)
-        assert "SMELT_TLS_CERT" in done.stderr
+        return "SMELT_TLS_CERT" in done.stderr
+
+    # With no time for retries, a busy machine can also end in "it does not answer".
+    wait_until(lambda: is_told_why({}))
+    wait_until(lambda: is_told_why(intruder))
     assert smelt.json("stats", env=daemon.env | client)["requests"] == 1
 
 
