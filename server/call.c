@@ -3,6 +3,7 @@
 #include "server/access.h"
 #include "server/limits.h"
 #include "server/methods.h"
+#include "server/quarantine.h"
 #include "server/tier.h"
 
 #include <ctype.h>
@@ -63,7 +64,13 @@ void call_begin(void *user, Exchange *exchange)
 static void run_work(void *user)
 {
     Call *call = user;
+    Bytes request = exchange_request(call->exchange);
+    /* A request that names no job is the same from every client, and must never be refused. */
+    if (*call->job && quarantine_check_request(request, &call->error))
+        return;
+    quarantine_watch_request(*call->job ? &request : NULL, methods[call->request.method].name);
     call->error.status = call->work(call);
+    quarantine_watch_request(NULL, NULL);
 }
 
 static void run_next_step(void *user)

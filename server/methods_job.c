@@ -6,6 +6,7 @@
 #include "server/jobs.h"
 #include "server/limits.h"
 #include "server/methods.h"
+#include "server/quarantine.h"
 #include "server/tier.h"
 #include "server/translate.h"
 
@@ -248,12 +249,22 @@ static void admit(Call *call)
         start_lookup(call, look_for_hit, after_looking_for_hit);
 }
 
+static Status plan(Call *call, JobKey *key)
+{
+    Bytes request = exchange_request(call->exchange);
+    if (quarantine_check_request(request, &call->error))
+        return call->error.status;
+    quarantine_watch_request(&request, "submit");
+    Status status = translate_plan(&call->request.body.submit, key, &call->error);
+    quarantine_watch_request(NULL, NULL);
+    return status;
+}
+
 void method_submit(Call *call)
 {
     const SubmitRequest *request = &call->request.body.submit;
     Waiter waiter = {.ticket = request->ticket, .wait_ms = request->wait_ms, .no_data = request->no_data};
-    if (make_lookup(call, waiter) ||
-        translate_plan(request, &((Lookup *)call->state)->spec.key, &call->error)) {
+    if (make_lookup(call, waiter) || plan(call, &((Lookup *)call->state)->spec.key)) {
         call_finish(call);
         return;
     }

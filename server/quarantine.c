@@ -21,7 +21,8 @@ enum {
 typedef enum { CAUSE_EXIT = -1, CAUSE_HANG = -2 /* or a signal's number */ } Cause;
 
 typedef struct {
-    int32_t format, crashes, cause, is_logged;
+    int32_t format, crashes, cause;
+    int16_t is_logged, is_request;
     int64_t time;
     char job[DIGEST_HEX_SIZE + 1], pass[39];
 } Culprit;
@@ -32,11 +33,13 @@ static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SI
 static struct {
     int file;
     Culprit culprits[MAX_CULPRITS];
+    time_t last_request_crash;
     atomic_uint next_slot;
     struct sigaction earlier[NSIG];
 } record;
 
 static _Thread_local const char *volatile watched_job, *volatile watched_pass;
+static _Thread_local const Bytes *volatile watched_request;
 
 static const Culprit *find_culprit(const char *job)
 {
@@ -58,6 +61,7 @@ static void blame(const char *job, const char *pass, int cause)
 {
     const Culprit *earlier = find_culprit(job);
     Culprit culprit = {FORMAT, earlier ? earlier->crashes + 1 : 1, cause, .time = time(NULL)};
+    culprit.is_request = watched_request != NULL;
     memcpy(culprit.job, job, DIGEST_HEX_SIZE);
     if (pass)
         memcpy(culprit.pass, pass, strnlen(pass, sizeof culprit.pass - 1));
@@ -65,12 +69,21 @@ static void blame(const char *job, const char *pass, int cause)
                   earlier ? (size_t)(earlier - record.culprits) : record.next_slot++ % MAX_CULPRITS);
 }
 
+static bool blame_watched(int cause)
+{
+    if (watched_request)
+        blame(digest_hex_of(*watched_request).text, watched_pass, cause);
+    else if (watched_job)
+        blame(watched_job, watched_pass, cause);
+    return watched_request || watched_job;
+}
+
 static void on_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
     bool is_fault = info->si_code > 0;
-    if (watched_job && (is_fault || info->si_pid == getpid()))
-        blame(watched_job, watched_pass, number);
+    if (is_fault || info->si_pid == getpid())
+        blame_watched(number);
     /* A fault comes again by itself, with its address, for a sanitizer or a core dump. */
     sigaction(number, &record.earlier[number], NULL);
     if (!is_fault || number == SIGTRAP)
@@ -80,10 +93,8 @@ static void on_crash(int number, siginfo_t *info, void *context)
 /* A plugin might call exit. */
 static void on_exit_call(void)
 {
-    if (!watched_job)
-        return;
-    blame(watched_job, watched_pass, CAUSE_EXIT);
-    _exit(status_exit_code(STATUS_INTERNAL));
+    if (blame_watched(CAUSE_EXIT))
+        _exit(status_exit_code(STATUS_INTERNAL));
 }
 
 static const char *describe_cause(const Culprit *culprit)
@@ -102,6 +113,8 @@ static void read_record(void)
         culprit->job[sizeof culprit->job - 1] = culprit->pass[sizeof culprit->pass - 1] = 0;
         if (culprit->time < record.culprits[record.next_slot].time)
             record.next_slot = i;
+        if (culprit->is_request && culprit->time > record.last_request_crash)
+            record.last_request_crash = culprit->time;
         if (culprit->format != FORMAT || culprit->is_logged)
             continue;
         log_event(LOG_ERROR, "job_crashed", LOG_TEXT("job", culprit->job), LOG_TEXT("pass", culprit->pass),
@@ -134,6 +147,12 @@ void quarantine_watch_pass(const char *pass)
     watched_pass = pass;
 }
 
+void quarantine_watch_request(const Bytes *request, const char *method)
+{
+    watched_pass = method;
+    watched_request = request;
+}
+
 void quarantine_record_hang(const char *job, const char *pass)
 {
     blame(job, pass, CAUSE_HANG);
@@ -144,10 +163,16 @@ Status quarantine_check(const char *job, Error *error)
     const Culprit *culprit = find_culprit(job);
     if (!culprit || (culprit->crashes < CRASHES_TO_QUARANTINE && culprit->cause != CAUSE_HANG))
         return STATUS_OK;
-    return error_set(
-        error, STATUS_INTERNAL,
-        "the job is quarantined for %d hours, as it %s in the step '%s' (%s). That is a fault of "
-        "smelt or of a plugin; other options may avoid it",
-        QUARANTINE_HOURS, culprit->cause == CAUSE_HANG ? "hung" : "crashed the daemon twice", culprit->pass,
-        describe_cause(culprit));
+    return error_set(error, STATUS_INTERNAL,
+                     "the %s is quarantined for %d hours, as it %s in the step '%s' (%s). That is a fault of "
+                     "smelt or of a plugin; other options may avoid it",
+                     culprit->is_request ? "request" : "job", QUARANTINE_HOURS,
+                     culprit->cause == CAUSE_HANG ? "hung" : "crashed the daemon twice", culprit->pass,
+                     describe_cause(culprit));
+}
+
+Status quarantine_check_request(Bytes request, Error *error)
+{
+    bool has_any = time(NULL) - record.last_request_crash < QUARANTINE_HOURS * 3600;
+    return has_any ? quarantine_check(digest_hex_of(request).text, error) : STATUS_OK;
 }

@@ -194,7 +194,11 @@ def test_with_a_full_disk_jobs_are_answered_uncached(bench, size, room):
 def test_a_daemon_that_starts_on_a_full_disk_caches_once_there_is_room(bench):
     model = bench.model(0, 2 * MIB)
     hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-    stats = bench.smelt.json("stats", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, hard)))
+    stats = bench.smelt.json(
+        "stats",
+        env={"TMPDIR": str(bench.folder / "absent")},  # or ThreadSanitizer would write a file there
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, hard)),
+    )
     assert is_uncached(bench.compile(model))
     resource.prlimit(stats["pid"], resource.RLIMIT_FSIZE, (hard, hard))
     wait_until(lambda: bench.compile(model)["cache"] == "hit")

@@ -135,6 +135,13 @@ def test_a_job_that_crashes_twice_is_quarantined_and_the_rest_finish(
     }
 
 
+def test_a_request_that_crashes_twice_outside_any_job_is_refused(smelt, serve, command):
+    serve()
+    assert "the request is quarantined" in smelt(*command("poison"), status=3).stderr
+    smelt(*command("edit"))
+    assert smelt.json("stats")["restarts"] == 2
+
+
 def test_a_job_past_its_deadline_is_stopped_and_not_cached(smelt, serve, command, tmp_path):
     daemon = serve("--job-timeout", 1)
     late = command(f"edit,gate:{tmp_path}/gate")

@@ -5,7 +5,7 @@
  *   gate:PATH  waits until PATH exists          need:NAME  asks for the model's file NAME
  *   lines:N    appends N lines to the IR        header     adds a second file to the artifact
  *   crash:HOW  abort, trap, overflow or exit    hang       never returns, even if cancelled
- *   memory:N   needs a budget of N MiB
+ *   memory:N   needs a budget of N MiB         poison     alone: crashes before there is a job
  *
  * The artifact is the job's inputs laid end to end, and a full dump is the IR followed by them. */
 #include "compiler/driver/driver.h"
@@ -41,6 +41,8 @@ static bool end(Script *script, DriverStatus status, const char *message)
     return false;
 }
 
+static void crash(const char *how);
+
 const DriverResult *driver_plan(const DriverOption *options, size_t option_count)
 {
     Script *script = calloc(1, sizeof *script);
@@ -55,6 +57,8 @@ const DriverResult *driver_plan(const DriverOption *options, size_t option_count
         else
             end(script, DRIVER_BAD_OPTION, "unknown option");
     }
+    if (strcmp(script->result.pipeline, "poison") == 0)
+        crash("abort");
     script->result.options = heap_text(&script->options);
     return &script->result;
 }
