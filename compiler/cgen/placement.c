@@ -1,10 +1,13 @@
-/* Each buffer in turn takes the lowest gap that fits. No one order is best, so a few are tried. */
+/* Each buffer in turn takes the lowest gap that fits. No one order is best, so a few are tried.
+ * That costs time for each pair of buffers that are live together, so a crowd of them gets a heap instead. */
 #include "compiler/cgen/placement.h"
 
 #include <stdlib.h>
 
 /* Buffers are filed under each period that they are live in, so finding neighbours does not scan them all. */
-enum { STEPS_PER_PERIOD = 32, LARGE_BUFFER = 1024, SMALL_ALIGNMENT = 8, MAX_ATTEMPTS = 12 };
+enum { STEPS_PER_PERIOD = 32, MAX_ATTEMPTS = 12 };
+/* With more pairs than both of these allow, they are a crowd. */
+enum { PAIRS_AT_LEAST = 1 << 18, PAIRS_PER_BUFFER = 32 };
 
 typedef struct {
     Placement place;
@@ -82,9 +85,29 @@ static int64_t peak_of(Context *context, Placement *const *buffers, size_t count
     return peak;
 }
 
+static bool is_crowd(Context *context, Placement *const *buffers, size_t count, int64_t steps)
+{
+    struct {
+        uint32_t starts, ends;
+    } *counts = arena_allocate(context->arena, (size_t)steps, sizeof *counts);
+    for (size_t i = 0; i < count; i++) {
+        counts[buffers[i]->first].starts++;
+        counts[buffers[i]->last].ends++;
+    }
+    uint64_t live = 0, pairs = 0;
+    for (int64_t step = 0; step < steps; live -= counts[step++].ends)
+        for (uint32_t i = 0; i < counts[step].starts; i++)
+            pairs += live++;
+    return pairs > PAIRS_AT_LEAST && pairs > PAIRS_PER_BUFFER * count;
+}
+
 int64_t place_buffers(Context *context, Placement *const *buffers, size_t count, int64_t steps)
 {
     int64_t peak = peak_of(context, buffers, count, steps), best = INT64_MAX;
+    if (is_crowd(context, buffers, count, steps)) {
+        place_in_heap(context, buffers, count, steps);
+        return peak;
+    }
     int64_t period_count = steps / STEPS_PER_PERIOD + 1;
     Items *periods = NEW_ARRAY(context->arena, Items, period_count);
     Item *items = NEW_ARRAY(context->arena, Item, count);

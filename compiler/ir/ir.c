@@ -27,7 +27,7 @@ static void unlink_use(Op *op, int index)
 static void link_operands(Context *context, Op *op, Values operands)
 {
     op->operand_count = operands.count;
-    op->operands = NEW_ARRAY(context->arena, Value *, operands.count);
+    op->operands = arena_allocate_in(context->arena, SHELF_VALUES, (size_t)operands.count, sizeof(Value *));
     op->uses = NEW_ARRAY(context->arena, Use, operands.count);
     for (int i = 0; i < operands.count; i++)
         link_use(op, i, operands.items[i]);
@@ -41,7 +41,7 @@ static void unlink_operands(Op *op)
 
 static Value *new_value(Context *context, const Type *type, int index)
 {
-    Value *value = NEW(context->arena, Value);
+    Value *value = arena_allocate_in(context->arena, SHELF_VALUES, 1, sizeof(Value));
     value->type = type;
     value->index = index;
     value->number = context->next_value++;
@@ -51,13 +51,13 @@ static Value *new_value(Context *context, const Type *type, int index)
 Op *op_create(Context *context, const OpInfo *info, const char *source, Values operands, Attrs attributes,
               const Type *const *result_types, int result_count, int region_count)
 {
-    Op *op = NEW(context->arena, Op);
+    Op *op = arena_allocate_in(context->arena, SHELF_OPS, 1, sizeof(Op));
     op->info = info;
     op->source = source ? source : "";
     op->attributes = attrs_normalize(context, attributes);
     link_operands(context, op, operands);
     op->result_count = result_count;
-    op->results = NEW_ARRAY(context->arena, Value *, result_count);
+    op->results = arena_allocate_in(context->arena, SHELF_VALUES, (size_t)result_count, sizeof(Value *));
     for (int i = 0; i < result_count; i++) {
         op->results[i] = new_value(context, result_types[i], i);
         op->results[i]->producer = op;

@@ -72,28 +72,34 @@ static ArenaBlock *new_block(Arena *arena, ArenaBlock **list, size_t size)
     return block;
 }
 
-static void *take(Arena *arena, size_t bytes)
+static void *take(Arena *arena, ArenaShelf which, size_t bytes)
 {
+    __typeof__(&arena->shelves[0]) shelf = &arena->shelves[which];
     if (bytes > BLOCK_SIZE / 4)
         return new_block(arena, &arena->blocks, bytes)->data;
     bytes = (bytes + 15) & ~(size_t)15;
-    if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
-        arena->next = new_block(arena, &arena->blocks, BLOCK_SIZE)->data;
-        arena->end = arena->next + BLOCK_SIZE;
+    if (!shelf->next || bytes > (size_t)(shelf->end - shelf->next)) {
+        shelf->next = new_block(arena, &arena->blocks, BLOCK_SIZE)->data;
+        shelf->end = shelf->next + BLOCK_SIZE;
     }
-    arena->next += bytes;
-    return arena->next - bytes;
+    shelf->next += bytes;
+    return shelf->next - bytes;
+}
+
+void *arena_allocate_in(Arena *arena, ArenaShelf shelf, size_t count, size_t size)
+{
+    size_t bytes = checked_size(arena, count, size);
+    return memset(take(arena, shelf, bytes), 0, bytes);
 }
 
 void *arena_allocate(Arena *arena, size_t count, size_t size)
 {
-    size_t bytes = checked_size(arena, count, size);
-    return memset(take(arena, bytes), 0, bytes);
+    return arena_allocate_in(arena, SHELF_ANY, count, size);
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size)
 {
-    void *copy = take(arena, checked_size(arena, 1, size));
+    void *copy = take(arena, SHELF_ANY, checked_size(arena, 1, size));
     return size ? memcpy(copy, data, size) : copy;
 }
 
@@ -102,7 +108,7 @@ void arena_free(Arena *arena)
     free_blocks(arena, &arena->blocks);
     free_blocks(arena, &arena->scratch);
     free_blocks(arena, &arena->spare);
-    arena->next = arena->end = NULL;
+    memset(arena->shelves, 0, sizeof arena->shelves);
 }
 
 /* Fresh pages cost several times as much to fill as used ones, hence the spare blocks. */

@@ -12,8 +12,14 @@
 
 typedef struct ArenaBlock ArenaBlock;
 
+/* What is walked in turn lies side by side, on a shelf of its own, so that a walk over a graph too large for
+ * the cache reads memory in order. */
+typedef enum { SHELF_ANY, SHELF_OPS, SHELF_VALUES, SHELF_COUNT } ArenaShelf;
+
 typedef struct {
-    char *next, *end;
+    struct {
+        char *next, *end;
+    } shelves[SHELF_COUNT];
     ArenaBlock *blocks, *scratch, *spare;
     size_t used;
     size_t budget; /* 0 is no limit */
@@ -22,6 +28,8 @@ typedef struct {
 
 /* Zeroed and aligned to 16 bytes. The product is checked for overflow. */
 void *arena_allocate(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *arena_allocate_in(Arena *arena, ArenaShelf shelf, size_t count, size_t size)
+    __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *data, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
 

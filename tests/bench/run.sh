@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds smelt and times it beside another tool. Each benchmark takes --help.
-# usage: tests/bench/run.sh [tensorflow|onnx|c|tuned|quantized] [ARGUMENT...]
+# usage: tests/bench/run.sh [tensorflow|onnx|c|tuned|scaling|quantized] [ARGUMENT...]
 set -euo pipefail
 caller=$PWD
 cd "$(dirname "$(realpath "$0")")/../.."
@@ -32,6 +32,11 @@ prepare_c() {
     (VENV=emx use_python tests/bench/emx-requirements.txt)
     VENV=torch use_python tests/hub/requirements.txt
     module=compare_c
+}
+
+prepare_scaling() {
+    use_python tests/requirements.txt
+    module=scaling
 }
 
 prepare_tuned() {

@@ -274,10 +274,9 @@ INLINE FUSED void depthwise_line(const Line *line, const Window *window, const P
 {
     const ptrdiff_t width = window->output[2], in_vectors = planes->block - planes->block % LANES;
     for (ptrdiff_t channel = 0; channel < in_vectors; channel += LANES) {
-        ptrdiff_t pixel = 0;
-        for (; pixel + 7 <= width; pixel += 7)
+        for (ptrdiff_t pixel = 0; pixel < width - width % 7; pixel += 7)
             line_vectors(line, window, planes, pixel, channel, 7);
-        for (; pixel < width; pixel++)
+        for (ptrdiff_t pixel = width - width % 7; pixel < width; pixel++)
             line_vectors(line, window, planes, pixel, channel, 1);
     }
     for (ptrdiff_t channel = in_vectors; channel < planes->block; channel++)

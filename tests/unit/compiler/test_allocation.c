@@ -67,7 +67,7 @@ void __wrap_free(void *memory)
 static Arena *exhaust_in_turn(Arena *arena)
 {
     if (fails(ARENA)) {
-        arena->next = arena->end = NULL;
+        memset(arena->shelves, 0, sizeof arena->shelves);
         arena->budget = 1;
     }
     return arena;
