@@ -67,9 +67,6 @@ static void index_node(Stage *stage, Node *node)
 {
     Arena *arena = stage->arena;
     stage->ranks[node->index] = rank_of(stage, node);
-    for (int i = 0; i < node->input_count; i++)
-        if (!stage->users[node->inputs[i].node->index].node)
-            stage->users[node->inputs[i].node->index] = (Edge){node, i};
     Map **by_id = (Map **)map_slot(arena, &stage->functions, text_of(node->function));
     *by_id = *by_id ? *by_id : NEW(arena, Map);
     *map_slot(arena, *by_id, text_of(node->id)) = node;
@@ -86,7 +83,6 @@ void stage_init(Stage *stage, Context *context, const Op *module)
     *stage = (Stage){.arena = context->arena, .graph = graph_build(context, module)};
     const Nodes *all = &stage->graph.all;
     stage->ranks = NEW_ARRAY(stage->arena, Rank, all->count);
-    stage->users = NEW_ARRAY(stage->arena, Edge, all->count);
     for (size_t i = 0; i < all->count; i++)
         index_node(stage, all->items[i]);
     /* An output's name is a node of its own only where no op has it. */
@@ -154,12 +150,12 @@ static Change absorbed_by(const Comparison *c, const Node *node, const Node *hei
     return (Change){is_folded ? CHANGE_FOLDED : CHANGE_FUSED, true, heir};
 }
 
-/* The node's user still stands, as `user`, and takes `operand` where it took the node's result. */
-static Change loss_by_operand(const Comparison *c, const Node *node, const Node *user, Edge operand)
+/* An input of an earlier op, which still stands as `user`, is gone. What does that take in its place? */
+static Change loss_by_operand(const Comparison *c, const Node *earlier_user, const Node *user, int input)
 {
-    Edge use = c->before->users[node->index];
-    const Node *heir = operand.node, *earlier = namesake(c->before, heir);
-    if (!may_be_equal(type_of(node, use.node->inputs[use.result].result), type_of(heir, operand.result)))
+    Edge lost = earlier_user->inputs[input], taken = user->inputs[input];
+    const Node *node = lost.node, *heir = taken.node, *earlier = namesake(c->before, heir);
+    if (!may_be_equal(type_of(node, lost.result), type_of(heir, taken.result)))
         return absorbed_by(c, node, user);
     bool was_operand = false;
     for (int i = 0; i < node->input_count; i++)
@@ -169,57 +165,70 @@ static Change loss_by_operand(const Comparison *c, const Node *node, const Node 
     if (!earlier || c->before->ranks[node->index] == RANK_CONSTANT || took_on_work(c, earlier, heir) ||
         (!was_operand && c->after->ranks[heir->index] == RANK_CONSTANT))
         return absorbed_by(c, node, heir);
-    if (took_on_work(c, use.node, user))
+    if (took_on_work(c, earlier_user, user))
         return absorbed_by(c, node, user);
     return (Change){CHANGE_REMOVED, true, heir};
 }
 
-/* For a node without a namesake. Those of its users are known already. */
-static Change loss_by_users(const Comparison *c, const Node *node)
+/* What one user tells of an input that has no namesake. The user's own loss is known already. */
+static Change loss_by_user(const Comparison *c, const Node *earlier_user, int input)
 {
-    Edge use = c->before->users[node->index];
-    if (!use.node) {
-        const Node *owner = node->parent ? namesake(c->after, node->parent) : NULL;
-        return owner && node->ends_region ? absorbed_by(c, node, owner)
-                                          : (Change){CHANGE_REMOVED, true, NULL};
-    }
-    const Node *user = namesake(c->after, use.node);
-    if (user && use.result < user->input_count && string_equal(user->source, use.node->source))
-        return loss_by_operand(c, node, user, user->inputs[use.result]);
-    Change next = c->losses[use.node->index];
+    const Node *node = earlier_user->inputs[input].node, *user = namesake(c->after, earlier_user);
+    if (user && input < user->input_count && string_equal(user->source, earlier_user->source))
+        return loss_by_operand(c, earlier_user, user, input);
+    Change next = c->losses[earlier_user->index];
     if (!next.heir)
         return (Change){CHANGE_REMOVED, true, NULL};
     if (next.kind == CHANGE_REMOVED)
         return (Change){CHANGE_REMOVED, true, node->input_count ? next.heir : NULL};
     /* The user has a twin, and so has this node, among the twin's operands. */
-    bool has_twin = next.kind == CHANGE_MERGED && use.result < next.heir->input_count;
-    const Node *twin = has_twin ? next.heir->inputs[use.result].node : NULL;
+    bool has_twin = next.kind == CHANGE_MERGED && input < next.heir->input_count;
+    const Node *twin = has_twin ? next.heir->inputs[input].node : NULL;
     if (twin && string_equal(twin->name, node->name))
         return (Change){CHANGE_MERGED, true, twin};
     return absorbed_by(c, node, next.heir);
 }
 
-static Change loss_of(const Comparison *c, const Node *node)
+/* For a node that left no trace by its name or through its users. */
+static const Node *remote_heir(const Comparison *c, const Node *node)
 {
-    const Node *heir = namesake(c->after, node);
-    if (node->op && node->op->info->traits & CALL)
-        return (Change){CHANGE_INLINED, true, NULL};
-    if (heir)
-        return absorbed_by(c, node, heir);
-    Change change = loss_by_users(c, node);
     /* A variable has no users but by its name. Once frozen, it is the constant with its value. */
-    if (!change.heir && constant_of(node) && node->op->info->traits & SYMBOL &&
-        (heir = map_get(&c->after->constants, constant_key(c->after->arena, node))))
-        return absorbed_by(c, node, heir);
-    return change;
+    if (constant_of(node) && node->op->info->traits & SYMBOL)
+        return map_get(&c->after->constants, constant_key(c->after->arena, node));
+    /* An op that was built anew, as a loop is when it moves into a function, still has its source. */
+    const Source *rebuilt = map_get(&c->after->by_source, text_of(node->source));
+    if (rebuilt && rebuilt->rank == RANK_COMPUTED)
+        return rebuilt->last;
+    return node->ends_region ? namesake(c->after, node->parent) : NULL;
 }
 
+/* `told` is what its users told, if they found an heir. */
+static Change loss_of(const Comparison *c, const Node *node, Change told)
+{
+    if (node->op && node->op->info->traits & CALL)
+        return (Change){CHANGE_INLINED, true, NULL};
+    const Node *heir = namesake(c->after, node);
+    if (!heir && told.heir)
+        return told;
+    heir = heir ? heir : remote_heir(c, node);
+    return heir ? absorbed_by(c, node, heir) : (Change){CHANGE_REMOVED, true, NULL};
+}
+
+/* Users come last, so a walk backwards carries what they tell to their operands. The first user decides. */
 Comparison *stages_compare(const Stage *before, const Stage *after)
 {
     Comparison *c = NEW(after->arena, Comparison);
     *c = (Comparison){before, after, NEW_ARRAY(after->arena, Change, before->graph.all.count)};
-    for (size_t i = before->graph.all.count; i-- > 0;)
-        c->losses[i] = loss_of(c, before->graph.all.items[i]);
+    for (size_t i = before->graph.all.count; i-- > 0;) {
+        const Node *node = before->graph.all.items[i];
+        c->losses[i] = loss_of(c, node, c->losses[i]);
+        for (int input = 0; input < node->input_count; input++) {
+            const Node *operand = node->inputs[input].node;
+            Change told = namesake(after, operand) ? (Change){0} : loss_by_user(c, node, input);
+            if (told.heir)
+                c->losses[operand->index] = told;
+        }
+    }
     return c;
 }
 

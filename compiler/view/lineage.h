@@ -41,7 +41,6 @@ typedef struct {
     Map functions; /* by name, a Map of its nodes by id */
     Map constants; /* by value, the first node that gives it */
     Rank *ranks;   /* by a node's index */
-    Edge *users;   /* likewise: its first user, and which input of that it is */
 } Stage;
 
 typedef struct {

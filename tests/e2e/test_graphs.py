@@ -192,6 +192,12 @@ def test_the_nodes_of_a_keras_model(shared_smelt, tmp_path, node, fate, by, resu
     assert story["events"][0]["event"] == "imported"
 
 
+def test_a_user_that_is_dropped_does_not_hide_the_others(shared_smelt, tmp_path):
+    text = FATES.replace("  %sine =", f'  %idle = "nn.cos"(%b) : ({V}) -> {V}\n  %sine =')
+    job = compile_text(shared_smelt, tmp_path, text, "out.mlir", "--pipeline", "cse")
+    assert shared_smelt.json("trace", job, "--node", "second")["into"] == "first"
+
+
 def test_a_trace_for_people(shared_smelt, tmp_path):
     job = shared_smelt.compile(CONVNET, tmp_path / "model.tflite")["job"]
     text = shared_smelt("trace", job, "--node", "sequential/re_lu/Relu6").stdout
