@@ -92,6 +92,14 @@ static void check_symbol(void *user, const char *name)
         op_error(verifier->context, verifier->op, "refers to @%s, which is not a function", name);
 }
 
+static bool types_fit(Values given, Values wanted)
+{
+    for (int i = 0; i < given.count; i++)
+        if (!type_compatible(given.items[i]->type, wanted.items[i]->type))
+            return false;
+    return true;
+}
+
 static void check_call(Verifier *verifier, const Op *call)
 {
     const Op *callee = map_get(&verifier->symbols, text_of(call_callee(call)));
@@ -102,6 +110,10 @@ static void check_call(Verifier *verifier, const Op *call)
         op_error(verifier->context, call, "has %d operands and %d results, but @%s has %d and %d",
                  call->operand_count, call->result_count, symbol_name(callee),
                  op_body(callee)->argument_count, function_results(callee).count);
+    else if (op_has_decomposition(call) && (!types_fit(op_operands(call), block_arguments(op_body(callee))) ||
+                                            !types_fit(op_results(call), function_results(callee))))
+        op_error(verifier->context, call, "does not have the type of its decomposition, @%s",
+                 symbol_name(callee));
 }
 
 static void check_place(Context *context, const Op *op)

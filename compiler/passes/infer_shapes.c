@@ -110,6 +110,30 @@ static bool take_known_branch(Context *context, Op *op)
     return rewrite_replace_all(&b, op, build_inline(&b, op->regions[condition != 0 ? 0 : 1], NO_VALUES));
 }
 
+/* A decomposition may serve other sizes too, so a call that knows more of them gets a copy of its own. */
+static void infer_decomposition(Context *context, Op *call)
+{
+    Op *module = op_module(call), *callee = symbol_find(module, call_callee(call));
+    bool knows_more = false;
+    for (int i = 0; i < call->operand_count; i++) {
+        const Type *declared = op_body(callee)->arguments[i]->type, *given = call->operands[i]->type;
+        knows_more |= !type_compatible(declared, given) || type_meet(context, declared, given) != declared;
+    }
+    if (knows_more) {
+        const char *name = symbol_unique_name(context, module, symbol_name(callee));
+        callee = op_clone(context, callee, &(Map){0});
+        op_set_attr(context, callee, "sym_name", attr_string(context, name));
+        symbol_set_public(context, callee, false);
+        op_insert(context, callee, op_body(module), NULL);
+        op_set_attr(context, call, "decomposition", attr_symbol(context, name));
+        for (int i = 0; i < call->operand_count; i++)
+            refine(context, call, op_body(callee)->arguments[i], call->operands[i]->type);
+        infer_block(context, op_body(callee), 0);
+    }
+    for (int i = 0; i < call->result_count; i++)
+        refine(context, call, call->results[i], function_results(callee).items[i]->type);
+}
+
 static void infer_block(Context *context, Block *block, int loop_depth)
 {
     FOR_EACH_OP(op, block) {
@@ -118,6 +142,10 @@ static void infer_block(Context *context, Block *block, int loop_depth)
         /* Within a loop, what is known may rest on a guess. */
         if (loop_depth == 0 && take_known_branch(context, op))
             continue;
+        /* Only in a signature, which bounds the copying. */
+        if (loop_depth == 0 && nn_is(op, NN_CUSTOM_CALL) && op_has_decomposition(op) &&
+            symbol_is_public(op_function(op)))
+            infer_decomposition(context, op);
         if (nn_is(op, NN_WHILE) && loop_depth < MAX_GUESSED_LOOP_DEPTH)
             infer_loop(context, op, loop_depth);
         else

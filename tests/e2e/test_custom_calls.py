@@ -259,6 +259,21 @@ def test_a_composite_is_kept_for_stablehlo_and_inlined_elsewhere(shared_smelt, t
     assert tosa.count("func.func") == 1
 
 
+def test_a_decomposition_takes_the_sizes_of_its_call(shared_smelt, tmp_path):
+    source = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %y = "nn.custom_call"(%x) {target = "twice", decomposition = @double} : (tensor<?xf32>) -> tensor<?xf32>
+      return %y : tensor<?xf32>
+    }
+    func.func private @double(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %y = "nn.add"(%x, %x) : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+      return %y : tensor<?xf32>
+    }"""
+    kept = tmp_path / "kept.mlir"
+    shared_smelt.compile(saved(tmp_path, source), kept, "--target", "stablehlo", "--input-shape", "arg0=4")
+    assert sorted(ops_by_function(kept.read_text()).values()) == [["add"], ["composite"]]
+    np.testing.assert_array_equal(run_in_xla(kept, [X]), [2 * X])
+
+
 def test_what_cannot_run_a_call_names_it(shared_smelt, tmp_path):
     source = saved(tmp_path, NESTED)
     assert "nn.custom_call" in shared_smelt("compile", source, "--target", "tosa", "-o", "-", status=1).stderr

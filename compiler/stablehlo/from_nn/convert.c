@@ -175,7 +175,11 @@ static void check_module(Context *context, Op *module)
 {
     FOR_EACH_FUNCTION(function, module)
         for (int i = 0; i < op_body(function)->argument_count; i++)
-            if (!type_is_static(op_body(function)->arguments[i]->type))
+            if (!type_is_static(op_body(function)->arguments[i]->type) && !symbol_is_public(function))
+                report_error(context->diagnostics, NULL,
+                             "StableHLO needs every size of the arguments of @%s, not %s",
+                             symbol_name(function), op_body(function)->arguments[i]->type->text);
+            else if (!type_is_static(op_body(function)->arguments[i]->type))
                 report_error(context->diagnostics, NULL,
                              "StableHLO needs every size of '%s'; give them with --input-shape",
                              function_port_name(context, function, INPUTS, i));
