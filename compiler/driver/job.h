@@ -15,7 +15,8 @@ typedef struct {
     Pipeline pipeline;
     Op *module;
     Buffer snapshot;
-    Map inputs; /* by name, the Text of each that was read */
+    int64_t op_count; /* at the last snapshot that changed */
+    Map inputs;       /* by name, the Text of each that was read */
     VECTOR(const char *) missing_files;
 
     NamedTensors given_inputs, expected_outputs;

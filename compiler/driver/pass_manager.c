@@ -17,16 +17,31 @@ static int64_t microseconds_now(void)
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+/* tf_saved_model and tf_executor count as tf. */
+static bool is_of_dialect(const Op *op, const char *dialect)
+{
+    const char *name = op->info->name;
+    size_t size = strlen(dialect);
+    return strncmp(name, dialect, size) == 0 && (name[size] == '.' || name[size] == '_');
+}
+
 static bool holds_dialect(const Op *module, const char *dialect)
 {
-    FOR_EACH_NESTED_OP(op, module) {
-        /* tf_saved_model and tf_executor count as tf. */
-        const char *name = op->info->name;
-        size_t size = strlen(dialect);
-        if (strncmp(name, dialect, size) == 0 && (name[size] == '.' || name[size] == '_'))
+    FOR_EACH_NESTED_OP(op, module)
+        if (is_of_dialect(op, dialect))
             return true;
-    }
     return false;
+}
+
+/* A bit for each front end whose dialect the module holds. */
+static uint64_t front_ends_held(const Op *module)
+{
+    uint64_t held = 0;
+    FOR_EACH_NESTED_OP(op, module)
+        for (size_t i = 0; i < front_end_count; i++)
+            if (!(held >> i & 1) && op->info->name[0] == front_ends[i].dialect[0])
+                held |= (uint64_t)is_of_dialect(op, front_ends[i].dialect) << i;
+    return held;
 }
 
 static void append_pipeline(Job *job, const char *text)
@@ -37,11 +52,11 @@ static void append_pipeline(Job *job, const char *text)
 bool append_front_ends(Context *context, const Op *module, const char *kept, Pipeline *pipeline)
 {
     size_t before = pipeline->count;
+    uint64_t held = front_ends_held(module);
     const char *last = ""; /* neighbours may share a pipeline */
     for (size_t i = 0; i < front_end_count; i++) {
         const FrontEnd *front = &front_ends[i];
-        if (!string_equal(front->dialect, kept) && !string_equal(front->pipeline, last) &&
-            holds_dialect(module, front->dialect)) {
+        if (!string_equal(front->dialect, kept) && !string_equal(front->pipeline, last) && held >> i & 1) {
             pipeline_parse(context, front->pipeline, front->pipeline, pipeline);
             last = front->pipeline;
         }
@@ -133,7 +148,8 @@ static void record(Job *job, DriverSnapshot snapshot)
         return;
     snapshot.failed = failed(context);
     snapshot.changed &= !snapshot.failed;
-    snapshot.ops = snapshot.failed ? 0 : count_ops(job->module);
+    job->op_count = snapshot.changed ? count_ops(job->module) : job->op_count;
+    snapshot.ops = snapshot.failed ? 0 : job->op_count;
     if (snapshot.changed && job->request->snapshots) {
         job->snapshot.size = 0;
         print_module(context, job->module, &job->snapshot);

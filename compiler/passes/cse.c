@@ -36,26 +36,59 @@ static bool is_in_scope(const Op *earlier, const Op *op)
     return false;
 }
 
+/* The ops seen so far, by open addressing. It keeps no keys and never grows, so that it stays in the cache as
+ * long as it can, and its memory serves again. */
+typedef struct {
+    uint32_t hash, place; /* in `ops`, from 1 */
+} Slot;
+
+typedef struct {
+    Slot *slots;
+    size_t mask;
+    const Op **ops;
+    uint32_t count;
+    Buffer key, other_key;
+} Seen;
+
+/* An equal op that is in scope; else NULL, and this one is entered. */
+static const Op *find_or_enter(Seen *seen, const Op *op)
+{
+    Text key = key_of(&seen->key, op);
+    uint64_t hash = hash_bytes(0, key.data, key.size);
+    Slot *slot = &seen->slots[hash >> 32 & seen->mask];
+    while (slot->place && (slot->hash != (uint32_t)hash ||
+                           !text_equal(key, key_of(&seen->other_key, seen->ops[slot->place]))))
+        slot = &seen->slots[(size_t)(slot - seen->slots + 1) & seen->mask];
+    if (slot->place && is_in_scope(seen->ops[slot->place], op))
+        return seen->ops[slot->place];
+    *slot = (Slot){(uint32_t)hash, ++seen->count};
+    seen->ops[seen->count] = op;
+    return NULL;
+}
+
 static void run(const PassContext *pass, Op *function)
 {
     Context *context = pass->context;
-    Buffer buffer = {.arena = context->arena};
-    Map seen = {0};
-    erase_dead_ops(context, function);
+    Arena *arena = context->arena;
+    size_t count = 0, capacity = 2;
     FOR_EACH_NESTED_OP(op, function) {
-        if (!can_merge(op))
-            continue;
-        Text key = key_of(&buffer, op);
-        const Op *earlier = map_get(&seen, key);
-        if (earlier && is_in_scope(earlier, op)) {
-            for (int i = 0; i < op->result_count; i++)
-                value_replace_uses(context, op->results[i], earlier->results[i]);
-            op_erase(context, op);
-        } else {
-            key.data = arena_copy(context->arena, key.data, key.size);
-            *map_slot(context->arena, &seen, key) = op;
-        }
+        erase_if_dead(context, op);
+        count++;
     }
+    while (capacity <= count + count / 2)
+        capacity *= 2;
+    Seen seen = {.mask = capacity - 1, .key.arena = arena, .other_key.arena = arena};
+    seen.slots = memset(scratch_allocate(arena, capacity, sizeof(Slot)), 0, capacity * sizeof(Slot));
+    seen.ops = scratch_allocate(arena, count + 1, sizeof(Op *));
+    FOR_EACH_NESTED_OP(op, function) {
+        const Op *earlier = can_merge(op) ? find_or_enter(&seen, op) : NULL;
+        for (int i = 0; earlier && i < op->result_count; i++)
+            value_replace_uses(context, op->results[i], earlier->results[i]);
+        if (earlier)
+            op_erase(context, op);
+    }
+    scratch_release(arena, (void *)seen.ops);
+    scratch_release(arena, seen.slots);
 }
 
 const Pass cse_pass = {

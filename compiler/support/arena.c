@@ -150,7 +150,7 @@ void scratch_release(Arena *arena, void *data)
 
 void *vector_grow(Arena *arena, const void *items, size_t *capacity, size_t item_size)
 {
-    size_t old = *capacity, larger = old ? 2 * old : 8;
+    size_t old = *capacity, larger = old ? 2 * old : item_size > 64 ? 2 : 8;
     void *grown = arena_allocate(arena, larger, item_size);
     *capacity = larger;
     return old ? memcpy(grown, items, old * item_size) : grown;

@@ -106,6 +106,22 @@ def test_full_dumps_hold_the_log(shared_smelt, tmp_path):
     assert_full_dumps_recompile(shared_smelt, job, artifact, changed_only=True)
 
 
+def test_a_long_log_enters_no_report_or_snapshot(shared_smelt, tmp_path):
+    record, log = json.loads(VERSION_1.read_text().splitlines()[0]), tmp_path / "log"
+    log.write_text(VERSION_1.read_text() + lines_of(record | {"input": [2, i, 5, 8]} for i in range(1, 2000)))
+    report = shared_smelt.compile(CONVNET, tmp_path / "model.tflite", "--tuning-log", log, FIXED)
+    assert "and blocks 1" in str(report["diagnostics"])
+    assert len(str(report) + shared_smelt("ir", report["job"], "--after", "import").stdout) < 100_000
+
+
+def test_a_blocked_model_is_blocked_anew(shared_smelt, tmp_path):
+    blocked = tmp_path / "blocked.mlir"
+    shared_smelt.compile(CONVNET, blocked, FIXED, "--layout=conv2d=NCHW2c")
+    assert layouts(shared_smelt, blocked, VERSION_1) == (["NHWC", "NCHW8c"], 2)
+    assert layouts(shared_smelt, blocked, VERSION_1, "--pipeline=alter-op-layout") == (["NHWC", "NCHW8c"], 2)
+    assert "conv_blocked" not in shared_smelt("compile", blocked, "-o", "-", "--quantize=fp16").stdout
+
+
 def chain_log(times, transform):
     """For a chain whose layer i has a window of (1, i + 1). Each has its times by block size, 0 for none."""
     common = {"version": 1, "dtype": "float32", "input": [1, 4, 4, 8]}
@@ -170,6 +186,7 @@ def test_any_plan_keeps_the_values(seed, shared_smelt, tmp_path):
         pytest.param(lambda text: text.replace("\n", "\r\n"), id="CRLF"),
         pytest.param(lambda text: "\n" + text.replace("\n", "\n \t\n"), id="blank lines"),
         pytest.param(lambda text: text.rstrip("\n"), id="no final newline"),
+        pytest.param(lambda text: re.sub(r"(\d)([],}])", r"\1.0\2", text), id="numbers with a point"),
         pytest.param(lambda text: text + "\ufeff" + text, id="two logs joined"),
         pytest.param(lambda text: text.replace('{"version"', '{ "note": "é", "version"'), id="other keys"),
     ],

@@ -11,6 +11,7 @@ foreach(source IN LISTS tests)
 endforeach()
 
 target_link_options(compiler_test_allocation PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=arena_allocate,--wrap=arena_copy)
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=arena_allocate,--wrap=arena_copy
+                    LINKER:--wrap=arena_allocate_in)
 target_link_libraries(compiler_test_allocation PRIVATE smelt::jansson)
 target_compile_definitions(compiler_test_allocation PRIVATE MODELS="${PROJECT_SOURCE_DIR}/tests/models")

@@ -89,23 +89,19 @@ static void alter_as_asked(Context *context, Op *module, const char *layouts)
 
 static void run_alter(const PassContext *pass, Op *module)
 {
-    Context *context = pass->context;
-    const char *layouts = pass->texts[ALTER_LAYOUTS], *records = pass->texts[ALTER_TUNING_LOG];
+    const char *layouts = pass->texts[ALTER_LAYOUTS];
     TuningLog log;
-    if (layouts[0] && records[0])
-        report_error(context->diagnostics, NULL,
-                     "alter-op-layout takes either layouts or tuning-log, not both");
-    else if (!records[0])
-        alter_as_asked(context, module, layouts);
-    else if (tuning_log_parse(context, "tuning-log", text_of(records), &log))
-        alter_by_tuning(context, module, &log);
+    if (!layouts[0] && tuning_log_take(pass->context, module, &log))
+        alter_by_tuning(pass->context, module, &log);
+    else
+        alter_as_asked(pass->context, module, layouts);
 }
 
 static const PassOption alter_options[] = {
     [ALTER_LAYOUTS] = {.name = "layouts",
-                       .summary = "As --layout takes them, joined by semicolons",
+                       .summary =
+                           "As --layout takes them, joined by semicolons; without it, --tuning-log decides",
                        .is_text = true},
-    [ALTER_TUNING_LOG] = {.name = "tuning-log", .summary = "The lines of a tuning log", .is_text = true},
     {0},
 };
 

@@ -5,8 +5,7 @@
 #include "compiler/nn/layout.h"
 #include "compiler/nn/window.h"
 
-/* The options of alter-op-layout. */
-enum { ALTER_LAYOUTS, ALTER_TUNING_LOG };
+enum { ALTER_LAYOUTS }; /* the option of alter-op-layout */
 
 /* Gives "NCHW8c,OIHW8i8o" or "NCHW8c" for an nn.conv, or NULL to leave it alone. It must not change the IR.
  */

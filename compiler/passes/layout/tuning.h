@@ -39,7 +39,10 @@ typedef struct {
 
 /* A bad line is an error at "file:line". */
 bool tuning_log_parse(Context *context, const char *file, Text text, TuningLog *log);
-const char *tuning_log_text(Context *context, const TuningLog *log);
+/* Until alter-op-layout takes it, the log is a constant on the module: a full dump has it, and no other dump
+ * grows with it. Taking is false if there is none, or after an error. */
+void tuning_log_attach(Context *context, Op *module, const TuningLog *log);
+bool tuning_log_take(Context *context, Op *module, TuningLog *log);
 
 /* Blocks what the log shows to be clearly faster so, transforms included, and sums that up in a remark. */
 void alter_by_tuning(Context *context, Op *module, const TuningLog *log);

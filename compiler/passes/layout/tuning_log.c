@@ -6,6 +6,7 @@
 #include "compiler/passes/layout/tuning.h"
 
 enum { LONGEST_LINE = 1 << 16, LONGEST_WORD = 128, LONGEST_FAULT = 256 };
+#define LOG_ATTR "smelt.tuning_log"
 #define MAX_NANOSECONDS 1e15
 
 bool workload_of_conv(const Op *conv, Workload *workload)
@@ -79,14 +80,24 @@ static bool bad_line(Line *line, const char *format, ...)
     return false;
 }
 
+/* -1 for anything but a whole number. Tools for tables write 8 as 8.0. */
+static int64_t whole_number(const json_t *value)
+{
+    double real = json_real_value(value);
+    if (json_is_integer(value))
+        return json_integer_value(value);
+    return json_is_real(value) && real >= 0 && real <= INT32_MAX && real == (double)(int64_t)real
+               ? (int64_t)real
+               : -1;
+}
+
 static bool read_list(Line *line, const json_t *record, const char *key, int count, int least, Shape *list)
 {
     const json_t *array = json_object_get(record, key);
     bool is_good = json_array_size(array) == (size_t)count;
     for (int i = 0; is_good && i < count; i++) {
-        const json_t *item = json_array_get(array, (size_t)i);
-        is_good = json_is_integer(item) && json_integer_value(item) >= least;
-        shape_append(list, json_integer_value(item));
+        shape_append(list, whole_number(json_array_get(array, (size_t)i)));
+        is_good = list->dims[i] >= least;
     }
     return is_good ||
            bad_line(line, "\"%s\" must be a list of %d whole numbers, each %d or more", key, count, least);
@@ -116,7 +127,7 @@ static bool read_workload(Line *line, const json_t *record)
             return bad_line(line, "\"input\" must be a list of 3 to %d sizes", MAX_SPATIAL_RANK + 2);
         return read_list(line, record, "input", (int)count, 1, &workload->input);
     }
-    workload->groups = json_integer_value(json_object_get(record, "groups"));
+    workload->groups = whole_number(json_object_get(record, "groups"));
     return read_list(line, record, "input", rank + 2, 1, &workload->input) &&
            read_list(line, record, "filter", rank + 2, 1, &workload->filter) &&
            read_list(line, record, "strides", rank, 1, &workload->strides) &&
@@ -127,7 +138,7 @@ static bool read_workload(Line *line, const json_t *record)
 
 static bool read_record(Line *line, const json_t *record)
 {
-    json_int_t version = json_integer_value(json_object_get(record, "version"));
+    int64_t version = whole_number(json_object_get(record, "version"));
     if (version < 1)
         return bad_line(line, "this is no record of 'smelt tune': it has no \"version\"");
     if (version > TUNING_LOG_VERSION)
@@ -264,11 +275,24 @@ bool tuning_log_parse(Context *context, const char *file, Text text, TuningLog *
     return !failed(context);
 }
 
-const char *tuning_log_text(Context *context, const TuningLog *log)
+void tuning_log_attach(Context *context, Op *module, const TuningLog *log)
 {
     Buffer out = {.arena = context->arena};
     for (size_t i = 0; i < log->records.count; i++)
         buffer_format(&out, "%s,\"nanoseconds\":%" PRId64 "}\n", log->records.items[i]->start,
                       (int64_t)log->records.items[i]->nanoseconds);
-    return buffer_string(&out);
+    const Type *type = type_tensor(context, ELEMENT_U8, SHAPE((int64_t)out.size));
+    op_set_attr(context, module, LOG_ATTR, attr_constant(context, constant_view(context, type, out.data)));
+}
+
+bool tuning_log_take(Context *context, Op *module, TuningLog *log)
+{
+    const Constant *lines = op_constant(module, LOG_ATTR);
+    if (!lines)
+        return false;
+    OpenConstant open = constant_open(context, lines);
+    tuning_log_parse(context, LOG_ATTR, (Text){open.tensor.data, type_bytes(lines->type)}, log);
+    constant_close(context, &open);
+    op_set_attr(context, module, LOG_ATTR, NULL);
+    return !failed(context);
 }

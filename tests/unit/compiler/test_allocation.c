@@ -35,6 +35,7 @@ static struct {
 void *__real_malloc(size_t size);
 void __real_free(void *memory);
 void *__real_arena_allocate(Arena *arena, size_t count, size_t size);
+void *__real_arena_allocate_in(Arena *arena, ArenaShelf shelf, size_t count, size_t size);
 void *__real_arena_copy(Arena *arena, const void *data, size_t size);
 
 static bool fails(Source source)
@@ -76,6 +77,11 @@ static Arena *exhaust_in_turn(Arena *arena)
 void *__wrap_arena_allocate(Arena *arena, size_t count, size_t size)
 {
     return __real_arena_allocate(exhaust_in_turn(arena), count, size);
+}
+
+void *__wrap_arena_allocate_in(Arena *arena, ArenaShelf shelf, size_t count, size_t size)
+{
+    return __real_arena_allocate_in(exhaust_in_turn(arena), shelf, count, size);
 }
 
 void *__wrap_arena_copy(Arena *arena, const void *data, size_t size)
