@@ -38,6 +38,7 @@ include(cmake/Packages.cmake)
 
 if(SMELT_TESTS)
   enable_testing()
+  add_subdirectory(tests/bench)
   add_subdirectory(tests/fake_compiler)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(smelt_cache STATIC ${sources})
 target_link_libraries(smelt_cache PUBLIC smelt_proto smelt::sqlite
-                      PRIVATE smelt::xxhash smelt::zstd Threads::Threads ${CMAKE_DL_LIBS})
+                      PRIVATE smelt::zstd Threads::Threads ${CMAKE_DL_LIBS})
 
 # libcurl is not linked: it takes longer to load than a hit does, so only a shared tier loads it.
 find_path(SMELT_curl_INCLUDE_DIR curl/curl.h)
@@ -9,10 +9,3 @@ if(NOT SMELT_curl_INCLUDE_DIR)
   message(FATAL_ERROR "libcurl's headers were not found. Install libcurl4-openssl-dev, or run deploy/quickstart.sh.")
 endif()
 target_include_directories(smelt_cache SYSTEM PRIVATE ${SMELT_curl_INCLUDE_DIR})
-
-# Some builds of xxHash can pick the widest vectors that the processor has.
-include(CheckLibraryExists)
-check_library_exists(${SMELT_xxhash_LIBRARY} XXH3_64bits_withSeed_dispatch "" SMELT_XXHASH_DISPATCHES)
-if(SMELT_XXHASH_DISPATCHES AND EXISTS ${SMELT_xxhash_INCLUDE_DIR}/xxh_x86dispatch.h)
-  set_source_files_properties(checksum.c PROPERTIES COMPILE_DEFINITIONS SMELT_XXHASH_DISPATCHES)
-endif()

@@ -4,10 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static Bytes digest_at(Bytes chunk_list, size_t index)
-{
-    return (Bytes){chunk_list.data + index * DIGEST_SIZE, DIGEST_SIZE};
-}
+enum { MAX_EXTENTS = 4096 }; /* in one reply */
 
 int64_t find_or_add_draft(Db *db, const char *job)
 {
@@ -322,6 +319,38 @@ Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t 
         if ((status = store_end(source, db, error)))
             heap_truncate(out, start);
     } while ((source = second_source(source, status, error)));
-    note_bytes_read(store, digest, (int64_t)(out->size - start));
+    store_note_reads(store, digest, (int64_t)(out->size - start));
     return status;
+}
+
+static void locate_chunks(Db *db, Bytes chunk_list, size_t first, Extents *extents)
+{
+    size_t count = chunk_list.size / DIGEST_SIZE;
+    if (first >= count)
+        return;
+    count = count - first < MAX_EXTENTS ? count - first : MAX_EXTENTS;
+    heap_append(&extents->digests, digest_at(chunk_list, first).data, count * DIGEST_SIZE);
+    for (size_t i = 0; i < count && !extents->digests.failed; i++) {
+        Extent extent = {.digest = digest_at(heap_bytes(&extents->digests), i)};
+        int64_t slot = find_slot(db, extent.digest, &extent.checksum);
+        if (slot <= 0)
+            break;
+        extent.offset = slot_offset(slot);
+        heap_append(&extents->items, &extent, sizeof extent);
+    }
+}
+
+void store_locate_blob(Store *store, const char *digest, int64_t offset, Extents *extents)
+{
+    Error ignored; /* reading will meet it again */
+    Db *db = offset >= 0 && offset % CHUNK_SIZE == 0 ? store_begin_read(store, &ignored) : NULL;
+    if (!db)
+        return;
+    sqlite3_stmt *blob = db_query(db, "SELECT chunks FROM blobs WHERE digest = ?", db_text(digest));
+    /* The client trusts the list, so it is checked. */
+    if (db_next_row(db, blob) && strcmp(digest_hex_of(db_column_bytes(blob, 0)).text, digest) == 0)
+        locate_chunks(db, db_column_bytes(blob, 0), (size_t)offset / CHUNK_SIZE, extents);
+    if (store_end(store, db, &ignored))
+        heap_truncate(&extents->items, 0);
+    extents->path = store->slots_path;
 }

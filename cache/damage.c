@@ -1,5 +1,4 @@
 /* Dropping what is damaged, and searching the whole cache for it. */
-#include "cache/checksum.h"
 #include "cache/snapshot.h"
 #include "cache/store_internal.h"
 
@@ -14,10 +13,9 @@ static void report(Store *store, const char *event, const char *name)
 }
 
 /* The trigger that a job's end sets off would not take a chunk that others still claim as an input. */
-static int64_t delete_chunk(Db *db, Bytes digest, bool *existed)
+static int64_t delete_chunk(Db *db, Bytes digest)
 {
     db_run(db, "DELETE FROM chunks WHERE digest = ?", db_blob(digest));
-    *existed = sqlite3_changes(db->handle);
     db_run(db,
            "DELETE FROM jobs WHERE id IN (SELECT job FROM claims JOIN blobs USING (job)"
            " WHERE claims.digest = ?1 AND instr(blobs.chunks, ?1))",
@@ -25,20 +23,42 @@ static int64_t delete_chunk(Db *db, Bytes digest, bool *existed)
     return sqlite3_changes(db->handle);
 }
 
+/* Appends the chunk if it is damaged; a reader may only have met a slot that was freed under it. Damage
+ * seldom comes alone, and finding each chunk by another compile would take long, so this also looks at the
+ * others that the last jobs to use it have. */
+static void list_damaged_chunks(Db *db, Bytes digest, HeapBuffer *damaged)
+{
+    if (!is_chunk_damaged(db, digest))
+        return;
+    heap_append(damaged, digest.data, DIGEST_SIZE);
+    sqlite3_stmt *others = db_query(
+        db,
+        "SELECT DISTINCT digest FROM claims WHERE digest != ?1 AND length(digest) = 32 AND job IN ("
+        "  SELECT id FROM claims JOIN jobs ON id = job WHERE digest = ?1 ORDER BY used DESC LIMIT 2)",
+        db_blob(digest));
+    while (db_next_row(db, others))
+        if (is_chunk_damaged(db, db_column_bytes(others, 0)))
+            heap_append(damaged, db_column_bytes(others, 0).data, DIGEST_SIZE);
+}
+
 Status drop_damage(Store *store, const Damage *damage, Error *error)
 {
-    bool had_chunk = false;
-    int64_t jobs = 0;
+    HeapBuffer chunks = {0};
     Db *db = store_begin_write(store);
     if (damage->has_chunk)
-        jobs += delete_chunk(db, (Bytes){damage->chunk.bytes, DIGEST_SIZE}, &had_chunk);
+        list_damaged_chunks(db, (Bytes){damage->chunk.bytes, DIGEST_SIZE}, &chunks);
+    size_t count = chunks.size / DIGEST_SIZE;
+    int64_t jobs = 0;
+    for (size_t i = 0; i < count; i++)
+        jobs += delete_chunk(db, digest_at(heap_bytes(&chunks), i));
+    heap_free(&chunks);
     db_run(db, "DELETE FROM jobs WHERE id = ?", db_int(damage->job));
     bool had_job = sqlite3_changes(db->handle);
     if (store_end(store, db, error))
         return error->status;
-    store->damaged_chunks += had_chunk;
+    store->damaged_chunks += (int64_t)count;
     store->damaged_jobs += jobs + had_job;
-    if (had_chunk)
+    if (count)
         report(store, "chunk_damaged", digest_hex(&damage->chunk).text);
     if (had_job)
         report(store, "job_damaged", "a job was dropped");
@@ -50,21 +70,19 @@ typedef bool RowCheck(Db *db, int64_t *id, VerifyReply *tally);
 
 static bool check_next_chunk(Db *db, int64_t *id, VerifyReply *tally)
 {
-    sqlite3_stmt *row =
-        db_query(db, "SELECT id, digest, data, checksum FROM chunks WHERE id > ? ORDER BY id", db_int(*id));
+    sqlite3_stmt *row = db_query(db, "SELECT id, digest FROM chunks WHERE id > ? ORDER BY id", db_int(*id));
     if (!db_next_row(db, row))
         return false;
     *id = sqlite3_column_int64(row, 0);
-    Bytes digest = db_column_bytes(row, 1), data = db_column_bytes(row, 2);
+    Bytes digest = db_column_bytes(row, 1);
     if (digest.size != DIGEST_SIZE)
         return db_check(db, SQLITE_CORRUPT);
-    Digest actual = digest_of(data.data, data.size);
-    bool has_checksum = sqlite3_column_type(row, 3) != SQLITE_NULL;
-    db->damage.has_chunk = memcmp(&actual, digest.data, DIGEST_SIZE) != 0 ||
-                           (has_checksum && sqlite3_column_int64(row, 3) != checksum_of(digest, data));
+    db->damage.has_chunk = is_chunk_damaged(db, digest);
+    if (find_chunk(db, digest) != *id)
+        return db_check(db, SQLITE_CORRUPT); /* the index does not lead to it */
     memcpy(&db->damage.chunk, digest.data, DIGEST_SIZE);
     tally->chunks++;
-    tally->checked_bytes += (int64_t)data.size;
+    tally->checked_bytes += (int64_t)measure_chunk(db, digest);
     return true;
 }
 

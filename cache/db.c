@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { BUSY_TIMEOUT_MS = 5000 };
 
@@ -24,6 +25,7 @@ Status db_open(const char *path, bool create, Db **db, Error *error)
     *db = calloc(1, sizeof **db);
     if (!*db)
         return error_no_memory(error);
+    (*db)->slot_file = -1;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     int code = sqlite3_open_v2(path, &(*db)->handle, flags, NULL);
     if (code != SQLITE_OK) {
@@ -42,6 +44,8 @@ void db_close(Db *db)
     for (size_t i = 0; i < db->statement_count; i++)
         sqlite3_finalize(db->statements[i].prepared);
     sqlite3_close(db->handle);
+    if (db->slot_file >= 0)
+        close(db->slot_file);
     free(db);
 }
 

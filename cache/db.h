@@ -31,6 +31,7 @@ typedef struct Db {
     struct Db *next;
     void *writer_of; /* NULL in a reader */
     int64_t generation;
+    int slot_file; /* closed with the connection; -1 if there is none */
     Damage damage;
 } Db;
 

@@ -12,12 +12,16 @@
 #define NEWEST_JOB_PATIENCE SECONDS(60)
 #define QUIET_BEFORE_CHECKPOINT SECONDS(2)
 
-enum { MAX_LOG_BYTES = 512 << 20, EVICTIONS_A_COMMIT = 16, ROOM_FOR_ROWS = 256 << 10 };
+enum {
+    MAX_LOG_BYTES = 512 << 20,
+    EVICTIONS_A_COMMIT = 16,
+    SPARE_ROOM = 4 << 20, /* for rows, and as slots that a transaction frees are of no use to it */
+    MERGED_TOUCHES = 32,  /* a use is added to one of the last so many, if that is of the same job */
+};
 
 typedef struct {
     DigestHex job;
-    int64_t time;
-    bool is_hit;
+    int64_t time, hits;
 } Touch;
 
 /* Keeps the job or blob of that name until it is owed nothing or its time is up. */
@@ -37,7 +41,14 @@ void store_touch(Store *store, const char *job, bool is_hit)
 {
     Touch touch = {copy_hex(job), store_now(), is_hit};
     pthread_mutex_lock(&store->lock);
-    heap_append(&store->touches, &touch, sizeof touch);
+    Touch *touches = (Touch *)store->touches.data;
+    size_t count = store->touches.size / sizeof touch, i = count - MIN(count, MERGED_TOUCHES);
+    while (i < count && strcmp(touches[i].job.text, job) != 0)
+        i++;
+    if (i < count)
+        touches[i] = (Touch){touch.job, touch.time, touches[i].hits + is_hit};
+    else
+        heap_append(&store->touches, &touch, sizeof touch);
     pthread_mutex_unlock(&store->lock);
 }
 
@@ -50,7 +61,7 @@ static void write_touches(Store *store, Db *db)
     for (size_t i = 0; i < touches.size / sizeof(Touch); i++) {
         const Touch *touch = (const Touch *)touches.data + i;
         db_run(db, "UPDATE jobs SET used = max(used, ?), hits = hits + ? WHERE key = ? AND done = 1",
-               db_int(touch->time), db_int(touch->is_hit), db_text(touch->job.text));
+               db_int(touch->time), db_int(touch->hits), db_text(touch->job.text));
     }
     heap_free(&touches);
 }
@@ -107,9 +118,9 @@ void store_expect_reads(Store *store, const char *digest, int64_t bytes)
     change_hold(store, digest, bytes, store_now() + DOWNLOAD_PATIENCE);
 }
 
-void note_bytes_read(Store *store, const char *digest, int64_t bytes)
+void store_note_reads(Store *store, const char *digest, int64_t bytes)
 {
-    if (bytes)
+    if (bytes > 0)
         store_expect_reads(store, digest, -bytes);
 }
 
@@ -138,7 +149,8 @@ static bool is_held(Store *store, const char *name)
 static int64_t used_bytes(const Store *store, Db *db)
 {
     int64_t pages = db_number(db, "PRAGMA page_count");
-    return (pages - db_number(db, "PRAGMA freelist_count")) * store->page_size;
+    pages -= db_number(db, "PRAGMA freelist_count");
+    return pages * store->page_size + slots_in_use(db) * CHUNK_SIZE;
 }
 
 /* A walk over the jobs in order of use. */
@@ -199,7 +211,7 @@ void make_room(Db *db, size_t bytes)
     Store *store = db->writer_of;
     if (store_now() < store->no_room_until)
         return;
-    Sweep sweep = {.target = store->size_limit - (int64_t)bytes - MIN(ROOM_FOR_ROWS, store->size_limit / 16)};
+    Sweep sweep = {.target = store->size_limit - (int64_t)bytes - MIN(SPARE_ROOM, store->size_limit / 16)};
     if (sweep.target < 0 || used_bytes(store, db) <= sweep.target)
         return;
     while (sweep_step(store, db, &sweep))
@@ -228,20 +240,24 @@ Status store_enforce_limit(Store *store, Error *error)
     return store->is_in_memory ? STATUS_OK : run_sweep(store, &(Sweep){.target = store->size_limit}, error);
 }
 
-/* Gives free pages back until the file is down to `size`, a few at a time so that jobs get their turn. */
-static Status shrink_file(Store *store, int64_t size, Error *error)
+/* Gives free pages back until the files are down to `size`, a few at a time so that jobs get their turn. */
+static Status shrink_files(Store *store, int64_t size, Error *error)
 {
+    int64_t database_bytes = 0, slot_bytes = 0;
     for (bool more = true; more;) {
         Db *db = store_begin_write(store);
         int64_t pages = db_number(db, "PRAGMA page_count");
-        if (pages * store->page_size > size)
+        database_bytes = pages * store->page_size;
+        slot_bytes = slots_in_all(db) * CHUNK_SIZE;
+        if (database_bytes + slot_bytes > size)
             db_script(db, "PRAGMA incremental_vacuum(256)");
         more = db_number(db, "PRAGMA page_count") < pages;
-        store->file_over_limit = pages * store->page_size > store->size_limit;
         if (store_end(store, db, error))
             return error->status;
     }
-    return STATUS_OK;
+    /* If so, the next call finds out whether the slots could be moved. */
+    store->file_over_limit = database_bytes + slot_bytes > store->size_limit;
+    return slots_shrink(store, size - database_bytes, error);
 }
 
 Status store_stats(Store *store, StoreStats *stats, Error *error)
@@ -265,7 +281,7 @@ Status store_collect(Store *store, int64_t max_bytes, GcReply *outcome, Error *e
                    .on_request = true};
     StoreStats before = {0}, after = {0};
     if (store_stats(store, &before, error) || run_sweep(store, &sweep, error) ||
-        shrink_file(store, 0, error) || store_checkpoint(store, error) || store_stats(store, &after, error))
+        shrink_files(store, 0, error) || store_checkpoint(store, error) || store_stats(store, &after, error))
         return error->status;
     int64_t freed = before.bytes - after.bytes;
     *outcome = (GcReply){sweep.removed_jobs, freed > 0 ? freed : 0, after.bytes};
@@ -286,7 +302,7 @@ static Status maintain_overflow(Store *overflow, Error *error)
     if (store_end(overflow, db, error))
         return error->status;
     Sweep sweep = {.target = store_now() - last_use > UPLOAD_PATIENCE ? 0 : overflow->size_limit};
-    return run_sweep(overflow, &sweep, error) ? error->status : shrink_file(overflow, 0, error);
+    return run_sweep(overflow, &sweep, error) ? error->status : shrink_files(overflow, 0, error);
 }
 
 Status store_maintain(Store *store, Error *error)
@@ -300,5 +316,5 @@ Status store_maintain(Store *store, Error *error)
     bool can_shrink = store->file_over_limit && !store->over_limit;
     if (!store_needs_maintenance(store) && !(is_quiet && (store->log_bytes || can_shrink)))
         return STATUS_OK;
-    return shrink_file(store, store->size_limit, error) ? error->status : store_checkpoint(store, error);
+    return shrink_files(store, store->size_limit, error) ? error->status : store_checkpoint(store, error);
 }

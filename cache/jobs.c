@@ -1,7 +1,7 @@
 /* Finished jobs and their snapshots. */
-#include "cache/checksum.h"
 #include "cache/snapshot.h"
 #include "cache/store_internal.h"
+#include "proto/checksum.h"
 
 #include <stdio.h>
 

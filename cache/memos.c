@@ -1,6 +1,6 @@
 /* Small results that are dear to work out, and that several jobs can share. */
-#include "cache/checksum.h"
 #include "cache/store_internal.h"
+#include "proto/checksum.h"
 
 Status store_remember(Store *store, const Digest *key, Bytes value, Error *error)
 {

@@ -136,18 +136,12 @@ Status store_export_job(Store *store, const char *key, HeapBuffer *encoded, Erro
     return status;
 }
 
-static size_t measure_chunk(Db *db, const Digest *digest)
-{
-    return (size_t)db_number(db, "SELECT length(data) FROM chunks WHERE digest = ?",
-                             db_blob((Bytes){digest->bytes, DIGEST_SIZE}));
-}
-
 Status store_export_chunk(Store *store, const Digest *digest, HeapBuffer *data, Error *error)
 {
     Db *db = store_begin_read(store, error);
     if (!db)
         return error->status;
-    size_t size = measure_chunk(db, digest);
+    size_t size = measure_chunk(db, (Bytes){digest->bytes, DIGEST_SIZE});
     heap_truncate(data, 0);
     if (size && db_check(db, heap_extend(data, size) ? SQLITE_OK : SQLITE_NOMEM) &&
         read_chunk(store, db, (Bytes){digest->bytes, DIGEST_SIZE}, size, data->data) != CHUNK_SOUND)
@@ -230,7 +224,7 @@ static Status check_chunk_sizes(Store *store, const JobManifest *manifest, Error
     db_check(db, uses.failed ? SQLITE_NOMEM : SQLITE_OK);
     for (size_t i = 0; i < uses.size / sizeof(ChunkUse); i++) {
         const ChunkUse *use = (const ChunkUse *)uses.data + i;
-        size_t size = measure_chunk(db, &use->digest);
+        size_t size = measure_chunk(db, (Bytes){use->digest.bytes, DIGEST_SIZE});
         if (size && size != use->size)
             db_fail(db, STATUS_BAD_REQUEST, "a file of job %.12s does not fit its chunks", manifest->job);
     }

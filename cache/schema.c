@@ -47,7 +47,15 @@ const char *const schema_migrations[] = {
     "CREATE TABLE memos ("
     "  id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, used INTEGER NOT NULL,"
     "  checksum INTEGER NOT NULL, value BLOB NOT NULL);"
-    "CREATE INDEX memos_by_use ON memos (used);",
+    "CREATE INDEX memos_by_use ON memos (used);"
+
+    /* A chunk with a slot has its data there; see slots.c. A free slot is ready once its freeing is
+       committed. */
+    "ALTER TABLE chunks ADD slot INTEGER;"
+    "CREATE UNIQUE INDEX chunks_by_slot ON chunks (slot) WHERE slot IS NOT NULL;"
+    "CREATE TABLE free_slots (ready INTEGER, slot INTEGER, PRIMARY KEY (ready, slot)) WITHOUT ROWID;"
+    "CREATE TRIGGER free_slot AFTER DELETE ON chunks WHEN old.slot IS NOT NULL"
+    "  BEGIN INSERT OR IGNORE INTO free_slots VALUES (0, old.slot); END;",
 
     NULL,
 };

@@ -41,6 +41,17 @@ static int note_commit(void *user, sqlite3 *handle, const char *name, int log_pa
     return SQLITE_OK;
 }
 
+static void note_change(void *user, int change, const char *name, const char *table, sqlite3_int64 row)
+{
+    (void)name, (void)row;
+    ((Store *)user)->is_removing |= change == SQLITE_DELETE && strcmp(table, "jobs") == 0;
+}
+
+int64_t store_removals(const Store *store)
+{
+    return store->removals + store->generation;
+}
+
 /* Leaves the files as they are: they may be damaged, or by now another database's. */
 static void close_untouched(Db *db)
 {
@@ -63,6 +74,9 @@ static Status open_writer(Store *store, const char *path, int *code, Error *erro
         db_script(db, connection_settings);
         db_script(db, "PRAGMA journal_mode = WAL");
         store->page_size = db_number(db, "PRAGMA page_size");
+        if (path == store->path)
+            slots_open(store, db);
+        sqlite3_update_hook(db->handle, note_change, store);
         sqlite3_wal_hook(db->handle, note_commit, store);
         status = db_end(db, error);
     }
@@ -87,7 +101,7 @@ static void report(Store *store, const char *event, const char *detail)
         store->report(event, detail);
 }
 
-/* The log goes with its database. Connections that are still open keep to the old files. */
+/* The log and the slots go with their database. Connections that are still open keep to the old files. */
 static void set_files_aside(Store *store, const char *cause)
 {
     char stamp[24], aside[sizeof store->path + 64], from[sizeof aside + 8], to[sizeof aside + 8];
@@ -101,6 +115,8 @@ static void set_files_aside(Store *store, const char *cause)
     snprintf(from, sizeof from, "%s-wal", store->path);
     snprintf(to, sizeof to, "%s-wal", aside);
     rename(from, to);
+    snprintf(to, sizeof to, "%s-chunks", aside);
+    rename(store->slots_path, to);
     snprintf(from, sizeof from, "%s-shm", store->path);
     unlink(from);
     if (rename(store->path, aside) != 0)
@@ -144,6 +160,7 @@ static Store *new_store(int64_t size_limit)
     pthread_mutex_init(&store->write_lock, NULL);
     pthread_mutex_init(&store->files_lock, NULL);
     pthread_mutex_init(&store->lock, NULL);
+    pthread_rwlock_init(&store->slots_lock, NULL);
     return store;
 }
 
@@ -155,6 +172,7 @@ Status store_open(const char *folder, int64_t size_limit, StoreReporter *reporte
     if (!store)
         return error_no_memory(error);
     snprintf(store->path, sizeof store->path, "%s/cache.db", folder);
+    snprintf(store->slots_path, sizeof store->slots_path, "%s-chunks", store->path);
     store->report = reporter;
     int code;
     Status status = open_file(store, &code, error);
@@ -211,6 +229,7 @@ static void free_store(Store *store)
     pthread_mutex_destroy(&store->write_lock);
     pthread_mutex_destroy(&store->files_lock);
     pthread_mutex_destroy(&store->lock);
+    pthread_rwlock_destroy(&store->slots_lock);
     free(store);
 }
 
@@ -264,6 +283,7 @@ static Db *open_reader(Store *store, Error *error)
     } else if (!db_open(store->path, false, &db, error)) {
         db->generation = store->generation;
         db_script(db, connection_settings);
+        slots_open(store, db);
         db_run(db, "PRAGMA user_version"); /* a connection opens the log when it first reads */
     }
     pthread_mutex_unlock(&store->files_lock);
@@ -277,13 +297,17 @@ static Db *take_reader(Store *store, Error *error)
     if (db)
         store->idle_readers = db->next;
     pthread_mutex_unlock(&store->lock);
-    return db ? db : open_reader(store, error);
+    db = db ? db : open_reader(store, error);
+    if (db)
+        pthread_rwlock_rdlock(&store->slots_lock);
+    return db;
 }
 
 static void return_reader(Store *store, Db *db)
 {
+    pthread_rwlock_unlock(&store->slots_lock);
     pthread_mutex_lock(&store->lock);
-    bool is_current = db->generation == store->generation;
+    bool is_current = db->generation == store->generation && db->slot_file >= 0;
     if (is_current) {
         db->next = store->idle_readers;
         store->idle_readers = db;
@@ -329,16 +353,21 @@ Db *store_try_write(Store *store)
 
 Status store_end(Store *store, Db *db, Error *error)
 {
+    if (db->writer_of)
+        slots_release(db);
     Status status = db_end(db, error);
     bool is_ruined = db_code_means_damage(db->code);
     int64_t generation = db->generation;
     Damage damage = db->damage;
     db->code = SQLITE_OK;
     db->damage = (Damage){0};
-    if (db->writer_of)
+    if (db->writer_of) {
+        store->removals += store->is_removing;
+        store->is_removing = false;
         pthread_mutex_unlock(&store->write_lock);
-    else
+    } else {
         return_reader(store, db);
+    }
 
     Error cause;
     /* What can neither be used nor dropped would fail the same job for ever. */
@@ -365,6 +394,7 @@ Status store_checkpoint(Store *store, Error *error)
     Db *db = take_reader(store, error);
     if (!db)
         return error->status;
+    slots_sync(db);
     run_checkpoint(db, SQLITE_CHECKPOINT_PASSIVE);
     if (store_end(store, db, error))
         return error->status;

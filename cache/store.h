@@ -1,4 +1,5 @@
-/* The cache: one SQLite database of jobs, their snapshots, and the chunks of their inputs and artifacts.
+/* The cache: one SQLite database of jobs, their snapshots, and the chunks of their inputs and artifacts. The
+ * data of chunks of the full size lies in a file beside it.
  *
  * Any thread may call any function. Readers never wait for the writer. Functions that take an Error use
  * the disk; the others touch memory only, and so are fit for an event loop. Job keys and blob digests
@@ -38,11 +39,38 @@ Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error 
 /* Reads all `size` bytes of a claimed file. STATUS_NOT_FOUND if a chunk is not there. */
 Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Error *error);
 
+/* All of an input, in memory that is not to be written. */
+typedef struct {
+    uint8_t *data; /* aligned to 64 bytes */
+    size_t size;
+
+    /* Set if the memory shows the cache's file. */
+    Store *store;
+    Bytes chunk_list;
+    int64_t *checksums;
+} Mapping;
+
+/* Fails as store_read_input does. Free the mapping in any case, on the same thread and before `file`. */
+Status store_map_input(Store *store, const InputFile *file, Mapping *mapping, Error *error);
+/* The file could be damaged at any time, so ask this before keeping what was made from the data. */
+bool mapping_is_intact(const Mapping *mapping);
+void mapping_free(Mapping *mapping);
+
 /* Stores a blob of a finished job, for it to be downloaded. */
 Status store_attach_blob(Store *store, const char *job, Bytes data, DigestHex *digest, Error *error);
 /* Appends up to `limit` bytes of an artifact's file or an attached blob. */
 Status store_read_blob(Store *store, const char *digest, int64_t offset, size_t limit, HeapBuffer *out,
                        Error *error);
+
+/* Starts zeroed; free both buffers. */
+typedef struct {
+    const char *path;
+    HeapBuffer items; /* of Extent */
+    HeapBuffer digests;
+} Extents;
+
+/* Says where a blob's chunks lie, from that offset and as far as they are in the file: perhaps not at all. */
+void store_locate_blob(Store *store, const char *digest, int64_t offset, Extents *extents);
 
 /* ---- Jobs */
 
@@ -87,6 +115,9 @@ Status store_find_job(Store *store, const char *prefix, StoredJob *job, Error *e
 Status store_find_hit(Store *store, const char *prefix, StoredJob *job, Error *error);
 void stored_job_free(StoredJob *job);
 
+/* Rises whenever a job has left the cache, or been replaced. */
+int64_t store_removals(const Store *store);
+
 /* Finds the nearest among the latest jobs, those on the same model and those with the same label. */
 Status store_explain_miss(Store *store, const JobKey *key, const char *label, Miss *miss, Error *error);
 
@@ -118,6 +149,8 @@ void store_pin(Store *store, const char *job);
 void store_unpin(Store *store, const char *job);
 /* Keeps a blob until so many more of its bytes have been read, or none have been for a while. */
 void store_expect_reads(Store *store, const char *digest, int64_t bytes);
+/* Counts bytes that a client came by without store_read_blob. */
+void store_note_reads(Store *store, const char *digest, int64_t bytes);
 /* Some blob is expected to be read further, and was offered or read within the last second. */
 bool store_has_downloads(Store *store);
 

@@ -15,7 +15,7 @@
 enum { MICROSECONDS = 1000 * 1000 };
 
 struct Store {
-    char path[PATH_MAX + 16];
+    char path[PATH_MAX + 16], slots_path[PATH_MAX + 24];
     int64_t size_limit;
     StoreReporter *report;
     Store *disk;               /* in an overflow: the store that it belongs to */
@@ -25,12 +25,17 @@ struct Store {
     Db *writer;
     _Atomic int64_t page_size, log_bytes, last_write;
     _Atomic int64_t evictions, damaged_chunks, damaged_jobs, databases_set_aside;
+    _Atomic int64_t removals;
+    bool is_removing; /* under the write lock: the transaction has deleted a job */
     atomic_bool over_limit, file_over_limit;
     int64_t no_room_until; /* under the write lock: all that is left is spared, so looking again is futile */
 
     pthread_mutex_t files_lock; /* held to open a reader, and after the write lock to replace the database */
     _Atomic int64_t generation; /* rises when the database is replaced */
     atomic_bool is_in_memory;   /* an overflow, or the empty stand-in for a file that cannot be opened */
+
+    /* Shared by readers and mappings. Chunks change slots only if it can be had without a wait. */
+    pthread_rwlock_t slots_lock;
 
     pthread_mutex_t lock; /* for the rest; never held while the disk is used */
     Db *idle_readers;
@@ -55,10 +60,38 @@ Store *store_overflow(Store *store, Error *error);
 /* Microseconds since 1970. */
 int64_t store_now(void);
 
+/* slots.c */
+static inline int64_t slot_offset(int64_t slot)
+{
+    return (int64_t)((uint64_t)(slot - 1) * CHUNK_SIZE); /* a damaged row may hold any number */
+}
+
+void slots_open(const Store *store, Db *db);
+/* The tables disagree about a slot, so the database is damaged. */
+void slots_fail_as_muddled(Db *db);
+/* By the tables, with and without the free ones; and by the size of the file. */
+int64_t slots_in_all(Db *db);
+int64_t slots_in_use(Db *db);
+int64_t slots_in_file(const Db *db);
+/* The slot is taken only by the row that names it, so add that before the next. */
+int64_t slot_add(Db *db, const uint8_t *data);
+bool slot_read(const Db *db, int64_t slot, uint8_t *data);
+/* Just before a commit: lets later transactions use the slots that this one freed. */
+void slots_release(Db *db);
+void slots_sync(Db *db);
+/* Gives free slots back until the file is down to `size`, a few at a time so that jobs get their turn. */
+Status slots_shrink(Store *store, int64_t size, Error *error);
+
 /* chunks.c */
 typedef enum { CHUNK_SOUND, CHUNK_ABSENT, CHUNK_DAMAGED, CHUNK_OF_OTHER_SIZE } ChunkState;
 
 int64_t find_chunk(Db *db, Bytes digest);
+/* 0 if the chunk is absent or has its data in the database. */
+int64_t find_slot(Db *db, Bytes digest, int64_t *checksum);
+/* 0 if it is absent. */
+size_t measure_chunk(Db *db, Bytes digest);
+/* Checks it against both its checksum and its SHA-256. A chunk that is absent is not damaged. */
+bool is_chunk_damaged(Db *db, Bytes digest);
 /* On an overflow, these two also look on disk. Reading notes a damaged chunk for store_end to drop. */
 bool has_chunk(Store *store, Db *db, Bytes digest);
 ChunkState read_chunk(Store *store, Db *db, Bytes digest, size_t size, uint8_t *out);
@@ -86,4 +119,3 @@ Status drop_damage(Store *store, const Damage *damage, Error *error);
 /* Evicts within the writer's transaction, so that writing that much more leaves the file within its limit. */
 void make_room(Db *db, size_t bytes);
 Status flush_touches(Store *store, Error *error);
-void note_bytes_read(Store *store, const char *digest, int64_t bytes);

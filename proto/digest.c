@@ -1,5 +1,7 @@
 #include "proto/digest.h"
 
+#include "proto/digest_pair.h"
+
 /* Nettle hashes as fast as libcrypto where the processor has SHA extensions, and loads 3 ms sooner. */
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
@@ -55,6 +57,10 @@ bool digest_parse(const char *text, Digest *digest)
 
 void digest_chunks(const void *data, size_t size, Digest *chunks)
 {
-    for (size_t i = 0; i < chunk_count(size); i++)
-        chunks[i] = digest_of((const uint8_t *)data + i * CHUNK_SIZE, chunk_size_at(size, i));
+    const uint8_t *bytes = data;
+    size_t i = 0;
+    while (i + 2 <= size / CHUNK_SIZE && digest_pair(bytes + i * CHUNK_SIZE, chunks + i))
+        i += 2;
+    for (; i < chunk_count(size); i++)
+        chunks[i] = digest_of(bytes + i * CHUNK_SIZE, chunk_size_at(size, i));
 }

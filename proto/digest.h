@@ -33,5 +33,10 @@ static inline size_t chunk_size_at(uint64_t blob_size, uint64_t index)
     return rest < CHUNK_SIZE ? (size_t)rest : CHUNK_SIZE;
 }
 
-/* Fills in chunk_count(size) digests. */
+static inline Bytes digest_at(Bytes chunk_list, size_t index)
+{
+    return (Bytes){chunk_list.data + index * DIGEST_SIZE, DIGEST_SIZE};
+}
+
+/* Fills in chunk_count(size) digests. Two chunks at a time are quicker than one. */
 void digest_chunks(const void *data, size_t size, Digest *chunks);

@@ -122,7 +122,8 @@ static STRUCT(JobReply,
     OPTIONAL(JobReply, Bytes, missing_chunks),
     OPTIONAL(JobReply, MissReason, miss),
     OPTIONAL(JobReply, Progress, progress),
-    OPTIONAL(JobReply, JobResult, result));
+    OPTIONAL(JobReply, JobResult, result),
+    OPTIONAL(JobReply, bool, is_local));
 
 STRUCT(SubmitRequest,
     REQUIRED(SubmitRequest, InputFileList, files),
@@ -141,8 +142,16 @@ static STRUCT(Chunk,
     REQUIRED(Chunk, Bytes, data));
 static LIST(ChunkList, Chunk);
 
+static STRUCT(Extent,
+    REQUIRED(Extent, Bytes, digest),
+    OPTIONAL(Extent, int64_t, offset),
+    OPTIONAL(Extent, int64_t, checksum));
+static LIST(ExtentList, Extent);
+
 static STRUCT(PutRequest,
-    REQUIRED(PutRequest, ChunkList, chunks));
+    REQUIRED(PutRequest, ChunkList, chunks),
+    OPTIONAL(PutRequest, Text, path),
+    OPTIONAL(PutRequest, ExtentList, extents));
 
 static STRUCT(WaitRequest,
     REQUIRED(WaitRequest, Text, job),
@@ -158,10 +167,14 @@ static STRUCT(CancelRequest,
 
 static STRUCT(ReadRequest,
     REQUIRED(ReadRequest, Text, digest),
-    OPTIONAL(ReadRequest, int64_t, offset));
+    OPTIONAL(ReadRequest, int64_t, offset),
+    OPTIONAL(ReadRequest, bool, in_place),
+    OPTIONAL(ReadRequest, int64_t, skipped));
 
 static STRUCT(ReadReply,
-    OPTIONAL(ReadReply, Bytes, data));
+    OPTIONAL(ReadReply, Bytes, data),
+    OPTIONAL(ReadReply, Text, path),
+    OPTIONAL(ReadReply, ExtentList, extents));
 
 static STRUCT(TraceRequest,
     REQUIRED(TraceRequest, Text, job));

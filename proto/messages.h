@@ -8,6 +8,7 @@ enum {
     PROTOCOL_VERSION = 1,
     MAX_MESSAGE_SIZE = 16 << 20, /* the daemon drops a connection that sends more */
     MAX_PAYLOAD_SIZE = 1 << 20,  /* of blob data in a reply, and the most worth sending in a request */
+    MAX_PUT_EXTENTS = 8,
     MAX_WAIT_MS = 60 * 1000,
     MIN_JOB_PREFIX = 4,
 };
@@ -98,6 +99,7 @@ typedef struct {
     MissReason miss;
     Progress progress; /* JOB_RUNNING */
     JobResult result;  /* JOB_DONE */
+    bool is_local;     /* the daemon takes and gives extents */
 } JobReply;
 
 typedef struct {
@@ -116,8 +118,17 @@ typedef struct {
 } Chunk;
 typedef LIST_OF(Chunk) ChunkList;
 
+/* Where in a file a chunk of the full size lies; see proto/extent.h. */
+typedef struct {
+    Bytes digest;
+    int64_t offset, checksum;
+} Extent;
+typedef LIST_OF(Extent) ExtentList;
+
 typedef struct {
     ChunkList chunks;
+    Text path; /* instead, the extents of this file */
+    ExtentList extents;
 } PutRequest;
 
 typedef struct {
@@ -135,10 +146,14 @@ typedef struct {
 typedef struct {
     Text digest;
     int64_t offset;
+    bool in_place;   /* extents will do */
+    int64_t skipped; /* bytes that the client has come by without a read */
 } ReadRequest;
 
 typedef struct {
     Bytes data;
+    Text path; /* instead, the extents of this file */
+    ExtentList extents;
 } ReadReply;
 
 typedef struct {

@@ -129,3 +129,8 @@ Status access_admit(Call *call)
     return error_set(&call->error, STATUS_DENIED, "the daemon %s SMELT_TOKEN or SMELT_TOKEN_FILE",
                      *call->request.token ? "does not know this token; check" : "asks for a token; set");
 }
+
+bool access_is_local(const Call *call)
+{
+    return call->server->settings->is_private && exchange_is_from_own_user(call->exchange);
+}

@@ -15,3 +15,6 @@ void access_refresh(Access *access);
 
 /* On the loop's thread. A refusal is in call->error. */
 Status access_admit(Call *call);
+/* The caller is the owner of this private daemon. It could write the cache's files itself, so its word for a
+ * chunk's digest is taken, and each may read the other's files. */
+bool access_is_local(const Call *call);

@@ -1,5 +1,6 @@
 #include "server/jobs.h"
 
+#include "server/access.h"
 #include "server/limits.h"
 #include "server/quarantine.h"
 #include "server/tier.h"
@@ -91,6 +92,7 @@ static void answer_finished(const Job *job, Call *call)
     }
     JobReply reply = describe(job, waiter);
     reply.state = JOB_DONE;
+    reply.is_local = access_is_local(call);
     reply.result = job->run.result;
     if (!waiter->no_data)
         inline_artifact_offer(&job->run.artifact, job->server->store, &reply.result);

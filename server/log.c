@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_BACKLOG = 1 << 20 };
+enum { MAX_BACKLOG = 1 << 20, GATHERING_MICROSECONDS = 2000 };
 
 const char *const log_level_names[LOG_LEVEL_COUNT] = {"debug", "info", "warning", "error"};
 
@@ -51,6 +51,9 @@ static void *write_backlog(void *unused)
         heap_free(&lines);
         if (dropped)
             log_event(LOG_WARNING, "log_overflow", LOG_NUMBER("dropped", dropped));
+        /* Waking for every line would cost more than a hit does. */
+        if (running)
+            usleep(GATHERING_MICROSECONDS);
     }
     return unused;
 }

@@ -1,8 +1,12 @@
 /* The methods that move bulk data: put and read. */
+#include "proto/extent.h"
+#include "server/access.h"
 #include "server/limits.h"
 #include "server/methods.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_UPLOAD_BACKLOG = 256 << 20, UPLOAD_RETRY_MS = 500 };
 
@@ -24,6 +28,50 @@ static Status store_chunks(Call *call)
                                                                        : call_set_reply(call, NULL);
 }
 
+static Status store_extents(Call *call)
+{
+    const PutRequest *request = &call->request.body.put;
+    uint8_t *data = malloc((size_t)MAX_PUT_EXTENTS * CHUNK_SIZE);
+    if (!data)
+        return error_no_memory(&call->error);
+    Chunk chunks[MAX_PUT_EXTENTS];
+    size_t count = 0;
+    int file = extent_open(request->path);
+    for (uint8_t *next = data;
+         count < request->extents.count && extent_read(file, &request->extents.items[count], next);
+         next += CHUNK_SIZE, count++)
+        chunks[count] = (Chunk){request->extents.items[count].digest, {next, CHUNK_SIZE}};
+    if (file >= 0)
+        close(file);
+    Status status =
+        count < request->extents.count
+            ? error_set(&call->error, STATUS_NOT_FOUND,
+                        "the daemon does not find those chunks in '%.200s'; send their data", request->path)
+            : store_put_inputs(call->server->store, (ChunkList){chunks, count}, &call->error);
+    free(data);
+    return status ? status : call_set_reply(call, NULL);
+}
+
+static void after_storing_extents(Call *call)
+{
+    if (!call->error.status)
+        call->server->counters.uploaded_bytes += (int64_t)call->request.body.put.extents.count * CHUNK_SIZE;
+    call_finish(call);
+}
+
+static void put_extents(Call *call)
+{
+    const PutRequest *request = &call->request.body.put;
+    if (!access_is_local(call))
+        call_fail(call, STATUS_DENIED,
+                  "only a private daemon reads its owner's files; send the chunks' data");
+    else if (request->extents.count > MAX_PUT_EXTENTS || request->chunks.count)
+        call_fail(call, STATUS_BAD_REQUEST, "a request takes chunks, or else up to %d extents",
+                  MAX_PUT_EXTENTS);
+    else
+        call_hand_over(call, call->server->writers, store_extents, after_storing_extents);
+}
+
 static void after_storing_chunks(Call *call)
 {
     call->server->upload_backlog -= exchange_request(call->exchange).size;
@@ -32,6 +80,10 @@ static void after_storing_chunks(Call *call)
 
 void method_put(Call *call)
 {
+    if (call->request.body.put.extents.count) {
+        put_extents(call);
+        return;
+    }
     if (call->server->upload_backlog >= MAX_UPLOAD_BACKLOG) {
         limits_refuse_as_busy(call, UPLOAD_RETRY_MS, "uploads come faster than its disk takes them");
         call_finish(call);
@@ -52,16 +104,28 @@ static Status read_range(Call *call)
         return error_set(&call->error, STATUS_BAD_REQUEST, "a digest has %d hexadecimal digits",
                          DIGEST_HEX_SIZE);
     DigestHex hex = digest_hex(&digest);
+    Store *store = call->server->store;
+    store_note_reads(store, hex.text, request->skipped);
     HeapBuffer data = {0};
-    Status status = store_read_blob(call->server->store, hex.text, request->offset, MAX_PAYLOAD_SIZE, &data,
-                                    &call->error);
+    Extents extents = {0};
+    if (request->in_place)
+        store_locate_blob(store, hex.text, request->offset, &extents);
+    ExtentList list = {(const Extent *)extents.items.data, extents.items.size / sizeof(Extent)};
+    Status status =
+        list.count ? STATUS_OK
+                   : store_read_blob(store, hex.text, request->offset, MAX_PAYLOAD_SIZE, &data, &call->error);
     if (!status)
-        status = call_set_reply(call, &(ReadReply){heap_bytes(&data)});
+        status =
+            call_set_reply(call, &(ReadReply){heap_bytes(&data), list.count ? extents.path : NULL, list});
     heap_free(&data);
+    heap_free(&extents.items);
+    heap_free(&extents.digests);
     return status;
 }
 
 void method_read(Call *call)
 {
+    ReadRequest *request = &call->request.body.read;
+    request->in_place = request->in_place && access_is_local(call);
     call_hand_over(call, call->server->readers, read_range, call_finish);
 }

@@ -3,6 +3,7 @@
  * Each looks among the jobs in flight, then in the store on a reader's thread, then among the jobs in flight
  * again. A miss that has to write goes on in a clerk's thread, so that no hit waits behind it. If the job
  * ended in between, the call is marked stale and looks once more. */
+#include "server/access.h"
 #include "server/jobs.h"
 #include "server/limits.h"
 #include "server/methods.h"
@@ -20,9 +21,8 @@ typedef struct {
     StoredJob source; /* dump: the job to replay */
 
     /* What the look-up found. */
-    StoredJob stored;
+    FoundJob found;
     bool is_found;
-    InlineArtifact artifact;
     HeapBuffer missing_chunks;
     const char *shortcoming;
     bool needs_clerk, has_had_clerk;
@@ -30,8 +30,7 @@ typedef struct {
 
 static void forget_findings(Lookup *lookup)
 {
-    stored_job_free(&lookup->stored);
-    inline_artifact_free(&lookup->artifact);
+    found_job_free(&lookup->found);
     heap_free(&lookup->missing_chunks);
     lookup->is_found = lookup->needs_clerk = false;
 }
@@ -69,25 +68,27 @@ static void start_lookup(Call *call, CallWork *work, CallStep *then)
 static void take_stored_job(Call *call)
 {
     Lookup *lookup = call->state;
-    lookup->is_found = lookup->waiter.no_data ||
-                       inline_artifact_load(&lookup->artifact, call->server->store, &lookup->stored.result);
+    lookup->is_found =
+        lookup->waiter.no_data ||
+        inline_artifact_load(&lookup->found.artifact, call->server->store, &lookup->found.job.result);
 }
 
-static void answer_from_store(Call *call, bool is_hit)
+static void set_reply_from(Call *call, const FoundJob *found, bool is_hit)
 {
     const Lookup *lookup = call->state;
-    const StoredJob *stored = &lookup->stored;
+    const StoredJob *stored = &found->job;
     Store *store = call->server->store;
     JobReply reply = {.job = stored->key.text,
                       .model_hash = stored->summary.model_hash,
                       .state = JOB_DONE,
                       .hit = is_hit,
                       .miss = is_hit ? (MissReason){0} : stored->summary.miss,
-                      .result = stored->result};
+                      .result = stored->result,
+                      .is_local = access_is_local(call)};
     store_touch(store, stored->key.text, is_hit);
     if (!lookup->waiter.no_data)
-        inline_artifact_offer(&lookup->artifact, store, &reply.result);
-    call_answer(call, &reply);
+        inline_artifact_offer(&found->artifact, store, &reply.result);
+    call->error.status = call_set_reply(call, &reply);
 }
 
 static Status check_inline_data(InputFileList files, Error *error)
@@ -153,10 +154,11 @@ static Status prepare_compile(Call *call, const char *shortcoming)
 static Status look_for_hit(Call *call)
 {
     Lookup *lookup = call->state;
-    Status status = store_find_hit(call->server->store, call->job, &lookup->stored, &call->error);
+    lookup->found.removals = store_removals(call->server->store);
+    Status status = store_find_hit(call->server->store, call->job, &lookup->found.job, &call->error);
     if (status)
         return status == STATUS_OUT_OF_MEMORY ? status : prepare_compile(call, NULL);
-    const char *shortcoming = find_shortcoming(&lookup->stored, &lookup->spec.request);
+    const char *shortcoming = find_shortcoming(&lookup->found.job, &lookup->spec.request);
     if (shortcoming)
         return prepare_compile(call, shortcoming);
     take_stored_job(call);
@@ -187,13 +189,25 @@ static bool join_job_in_flight(Call *call)
     return true;
 }
 
+static bool repeat_recent_hit(Call *call)
+{
+    const FoundJob *found = recent_hits_find(&call->server->recent_hits, call->server->store, call->job);
+    if (!found || find_shortcoming(&found->job, &((const Lookup *)call->state)->spec.request))
+        return false;
+    count_hit(call, false);
+    set_reply_from(call, found, true);
+    call_finish(call);
+    return true;
+}
+
 static void ask_for_chunks(Call *call)
 {
     const Lookup *lookup = call->state;
     call_answer(call, &(JobReply){.job = call->job,
                                   .model_hash = key_part(&lookup->spec.key, KEY_MODEL),
                                   .state = JOB_NEEDS_CHUNKS,
-                                  .missing_chunks = heap_bytes(&lookup->missing_chunks)});
+                                  .missing_chunks = heap_bytes(&lookup->missing_chunks),
+                                  .is_local = access_is_local(call)});
 }
 
 static void admit(Call *call);
@@ -226,7 +240,10 @@ static void after_looking_for_hit(Call *call)
         call_finish(call);
     } else if (lookup->is_found) {
         count_hit(call, false);
-        answer_from_store(call, true);
+        set_reply_from(call, &lookup->found, true);
+        if (!lookup->waiter.no_data)
+            recent_hits_add(&call->server->recent_hits, &lookup->found);
+        call_finish(call);
     } else if (call->is_stale || jobs_find(call->server, call->job, NULL)) {
         admit(call);
     } else if (waits_for_tier(call)) {
@@ -245,7 +262,7 @@ static void admit(Call *call)
     const Lookup *lookup = call->state;
     memcpy(call->job, lookup->spec.key.job.text, sizeof call->job);
     bool must_be_noted = lookup->spec.request.detach && !lookup->has_had_clerk;
-    if (must_be_noted || !join_job_in_flight(call))
+    if (must_be_noted || !(join_job_in_flight(call) || repeat_recent_hit(call)))
         start_lookup(call, look_for_hit, after_looking_for_hit);
 }
 
@@ -327,7 +344,7 @@ void method_dump(Call *call)
 static Status look_for_result(Call *call)
 {
     Lookup *lookup = call->state;
-    if (store_find_job(call->server->store, call->job, &lookup->stored, &call->error))
+    if (store_find_job(call->server->store, call->job, &lookup->found.job, &call->error))
         return call->error.status;
     take_stored_job(call);
     if (lookup->is_found)
@@ -345,11 +362,12 @@ static void after_looking_for_result(Call *call)
     if (call->is_stale) {
         start_lookup(call, look_for_result, after_looking_for_result);
     } else if (!job && lookup->is_found) {
-        answer_from_store(call, false);
+        set_reply_from(call, &lookup->found, false);
+        call_finish(call);
     } else if (!job || (call->error.status && call->error.status != STATUS_UNKNOWN_JOB)) {
         call_finish(call);
     } else if (jobs_find(server, call->job, job) ||
-               (lookup->is_found && strcmp(lookup->stored.key.text, job->spec.key.job.text) != 0)) {
+               (lookup->is_found && strcmp(lookup->found.job.key.text, job->spec.key.job.text) != 0)) {
         call_fail(call, STATUS_BAD_REQUEST, "'%s' fits more than one job; give more digits", call->job);
     } else {
         job_attend(job, call, NULL);

@@ -60,7 +60,7 @@ static Status export_chunk(Call *call)
     HeapBuffer data = {0};
     Status status = store_export_chunk(call->server->store, (const Digest *)digest.data, &data, &call->error);
     if (!status)
-        status = call_set_reply(call, &(ReadReply){heap_bytes(&data)});
+        status = call_set_reply(call, &(ReadReply){.data = heap_bytes(&data)});
     heap_free(&data);
     return status;
 }

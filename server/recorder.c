@@ -41,18 +41,34 @@ static void start_helper(Recorder *recorder, void *(*work)(void *), bool is_wort
         work(recorder);
 }
 
-static bool list_chunks(Batch *batch, ChunkList *list)
+static void hash_batch(Batch *batch)
 {
+    size_t count = COUNT_IN(batch->sizes, size_t);
+    const size_t *sizes = (const size_t *)batch->sizes.data;
+    Digest *digests = batch->digests.size ? NULL : heap_extend(&batch->digests, count * sizeof *digests);
+    /* Only the last chunk of a file is short, so each turn takes what the batch has of one file. */
+    for (size_t first = 0, next = 0, offset = 0; digests && first < count; first = next) {
+        size_t size = 0;
+        while (next < count && size % CHUNK_SIZE == 0)
+            size += sizes[next++];
+        digest_chunks(batch->data.data + offset, size, digests + first);
+        offset += size;
+    }
+}
+
+static bool list_chunks(Recorder *recorder, Batch *batch, ChunkList *list)
+{
+    hash_batch(batch);
     size_t offset = 0;
-    for (size_t i = 0; i < COUNT_IN(batch->sizes, size_t); i++) {
+    for (size_t i = 0; i < COUNT_IN(batch->digests, Digest); i++) {
         size_t size = ((const size_t *)batch->sizes.data)[i];
-        Chunk chunk = {{batch->digests.data + i * DIGEST_SIZE, DIGEST_SIZE},
-                       {batch->data.data + offset, size}};
+        Chunk chunk = {digest_at(heap_bytes(&batch->digests), i), {batch->data.data + offset, size}};
         heap_append(&batch->chunks, &chunk, sizeof chunk);
         offset += size;
     }
+    heap_append(&recorder->digests, batch->digests.data, batch->digests.size);
     *list = (ChunkList){(const Chunk *)batch->chunks.data, COUNT_IN(batch->chunks, Chunk)};
-    return !batch->chunks.failed;
+    return !batch->digests.failed && !batch->chunks.failed && !recorder->digests.failed;
 }
 
 static void visit_batch(Batch *batch, void (*visit)(HeapBuffer *))
@@ -73,11 +89,12 @@ static void *write_batch(void *user)
 {
     Recorder *recorder = user;
     ChunkList chunks;
-    if (list_chunks(&recorder->writing, &chunks))
+    if (list_chunks(recorder, &recorder->writing, &chunks))
         store_put_outputs(recorder->store, recorder->job, chunks, &recorder->helper_error);
     else
         error_no_memory(&recorder->helper_error);
     visit_batch(&recorder->writing, clear_buffer);
+    recorder->is_writing = false;
     return NULL;
 }
 
@@ -88,18 +105,18 @@ static bool seal_chunk(Recorder *recorder)
     size_t size = batch->data.size - batch->sealed;
     if (!size)
         return true;
-    Digest digest = digest_of(batch->data.data + batch->sealed, size);
-    HeapBuffer *chunk_list = LAST_IN(recorder->chunk_lists, HeapBuffer);
-    heap_append(chunk_list, &digest, sizeof digest);
-    heap_append(&batch->digests, &digest, sizeof digest);
     heap_append(&batch->sizes, &size, sizeof size);
     batch->sealed += size;
-    if (!check_memory(recorder, !chunk_list->failed && !batch->digests.failed && !batch->sizes.failed))
+    if (!check_memory(recorder, !batch->sizes.failed))
         return false;
     if (batch->sealed < BATCH_SIZE)
         return true;
+    /* The hashing falls to whichever thread has the time. */
+    if (recorder->is_writing)
+        hash_batch(batch);
     if (!wait_for_helper(recorder))
         return false;
+    recorder->is_writing = true;
     Batch spare = recorder->writing;
     recorder->writing = *batch;
     *batch = spare;
@@ -115,10 +132,9 @@ static bool select_file(Recorder *recorder, const char *name)
         return false;
     OutputFile file = {.name = strdup(name)};
     heap_append(&recorder->files, &file, sizeof file);
-    heap_append(&recorder->chunk_lists, &(HeapBuffer){0}, sizeof(HeapBuffer));
     if (recorder->files.failed)
         free(file.name);
-    return check_memory(recorder, file.name && !recorder->files.failed && !recorder->chunk_lists.failed);
+    return check_memory(recorder, file.name && !recorder->files.failed);
 }
 
 bool recorder_write(Recorder *recorder, const char *file, const void *data, size_t size)
@@ -180,17 +196,25 @@ bool recorder_finish(Recorder *recorder, BlobList *files, JobRecord *record)
 {
     if (recorder->error.status || !seal_chunk(recorder) || !add_frames(recorder))
         return false;
-    record->frames = (const HeapBuffer *)recorder->frames.data;
-    record->chunk_lists = (const HeapBuffer *)recorder->chunk_lists.data;
-    for (size_t i = 0; i < COUNT_IN(recorder->files, OutputFile); i++) {
+    if (!check_memory(recorder, list_chunks(recorder, &recorder->filling, &record->last_outputs)))
+        return false;
+    for (size_t i = 0, offset = 0; i < COUNT_IN(recorder->files, OutputFile); i++) {
         OutputFile *file = (OutputFile *)recorder->files.data + i;
-        file->digest = digest_hex_of(heap_bytes(&record->chunk_lists[i]));
+        HeapBuffer *list = heap_extend(&recorder->chunk_lists, sizeof *list);
+        if (!list)
+            return check_memory(recorder, false);
+        *list = (HeapBuffer){0};
+        heap_append(list, recorder->digests.data + offset, chunk_count(file->size) * DIGEST_SIZE);
+        offset += list->size;
+        check_memory(recorder, !list->failed);
+        file->digest = digest_hex_of(heap_bytes(list));
         Blob blob = {.name = file->name, .digest = file->digest.text, .size = file->size};
         heap_append(&recorder->blobs, &blob, sizeof blob);
     }
+    record->frames = (const HeapBuffer *)recorder->frames.data;
+    record->chunk_lists = (const HeapBuffer *)recorder->chunk_lists.data;
     *files = (BlobList){(const Blob *)recorder->blobs.data, COUNT_IN(recorder->blobs, Blob)};
-    return check_memory(recorder, !recorder->blobs.failed && trace_rows(&recorder->trace, &record->trace) &&
-                                      list_chunks(&recorder->filling, &record->last_outputs));
+    return check_memory(recorder, !recorder->blobs.failed && trace_rows(&recorder->trace, &record->trace));
 }
 
 static void free_buffers_in(HeapBuffer *buffers)
@@ -207,6 +231,7 @@ void recorder_free(Recorder *recorder)
         free(((OutputFile *)recorder->files.data)[i].name);
     heap_free(&recorder->files);
     heap_free(&recorder->blobs);
+    heap_free(&recorder->digests);
     free_buffers_in(&recorder->chunk_lists);
     free_buffers_in(&recorder->frames);
     visit_batch(&recorder->filling, heap_free);

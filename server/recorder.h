@@ -6,12 +6,14 @@
 #include "cache/store.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* Chunks of the artifact, back to back. */
 typedef struct {
-    HeapBuffer data, digests, sizes;
-    size_t sealed;     /* the bytes of `data` that are in chunks */
-    HeapBuffer chunks; /* the same as an array of Chunk */
+    HeapBuffer data, sizes;
+    HeapBuffer digests; /* empty until the batch is hashed */
+    size_t sealed;      /* the bytes of `data` that are in chunks */
+    HeapBuffer chunks;  /* the same as an array of Chunk */
 } Batch;
 
 /* Starts zeroed but for the first two members. After an error its functions return false. */
@@ -21,8 +23,8 @@ typedef struct {
     Error error;
 
     HeapBuffer files;       /* of OutputFile */
-    HeapBuffer chunk_lists; /* of HeapBuffer, one for each file */
-    HeapBuffer blobs;       /* of Blob, made by recorder_finish */
+    HeapBuffer chunk_lists; /* of HeapBuffer, one for each file, made by recorder_finish */
+    HeapBuffer blobs;       /* of Blob, likewise */
     Batch filling;
     Trace trace;
 
@@ -30,7 +32,9 @@ typedef struct {
     pthread_t helper;
     bool is_helping;
     Error helper_error;
+    atomic_bool is_writing;
     Batch writing;
+    HeapBuffer digests; /* of all the chunks so far */
     SnapshotEncoder encoder;
     HeapBuffer text, previous_text;
     HeapBuffer frames; /* of HeapBuffer, one for each row of the trace */

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     RECEIVERS = 8,        /* exchanges that are ready for a request at any time */
@@ -413,6 +414,13 @@ bool exchange_is_over_ipc(const Exchange *exchange)
         if (exchange->rpc->ipc_listeners[i] == listener)
             return true;
     return false;
+}
+
+bool exchange_is_from_own_user(const Exchange *exchange)
+{
+    uint64_t user;
+    return exchange_is_over_ipc(exchange) &&
+           nng_pipe_get_uint64(exchange->pipe, NNG_OPT_IPC_PEER_UID, &user) == 0 && user == geteuid();
 }
 
 bool peer_is_connected(PeerId peer)

@@ -48,6 +48,8 @@ PeerId exchange_peer(const Exchange *exchange);
 /* Empty if the peer has no IP address, or has gone. */
 void exchange_peer_address(const Exchange *exchange, char address[PEER_ADDRESS_SIZE]);
 bool exchange_is_over_ipc(const Exchange *exchange);
+/* The peer is a process on this machine, of the user that the daemon runs as. */
+bool exchange_is_from_own_user(const Exchange *exchange);
 bool peer_is_connected(PeerId peer);
 
 /* Of the latest rpc_listen; 0 for ipc://. */

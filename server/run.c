@@ -10,44 +10,37 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-
-enum { INPUT_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
 /* The state behind the compiler's callbacks. */
 typedef struct {
     JobServices services; /* first, as its callbacks share the user pointer */
     Run *run;
-    uint8_t **inputs; /* one for each file of the request, read when first asked for */
+    Mapping *inputs; /* one for each file of the request, read when first asked for */
     size_t input_bytes;
     Error input_error;
     Recorder recorder;
 } Host;
 
-static uint8_t *allocate_input(size_t size)
-{
-    void *data;
-    bool is_large = size >= 2 * HUGE_PAGE;
-    if (posix_memalign(&data, is_large ? HUGE_PAGE : INPUT_ALIGNMENT, size ? size : 1) != 0)
-        return NULL;
-    if (is_large) /* faulting in small pages takes longer than reading the file */
-        madvise(data, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-    return data;
-}
-
-static Status load_input(Host *host, const InputFile *file, uint8_t **data)
+static Status load_input(Host *host, const InputFile *file, Mapping *input)
 {
     Error *error = &host->input_error;
     host->input_bytes += (size_t)file->size;
-    if (host->input_bytes > host->run->allowance || !(*data = allocate_input((size_t)file->size)))
-        return error_set(error, STATUS_OUT_OF_MEMORY,
-                         "the daemon has no memory for '%s', which has %" PRId64 " bytes", file->name,
-                         file->size);
-    if (!file->data.size)
-        return store_read_input(host->run->store, file, *data, error);
-    memcpy(*data, file->data.data, file->data.size);
-    return STATUS_OK;
+    Status status = host->input_bytes > host->run->allowance
+                        ? STATUS_OUT_OF_MEMORY
+                        : store_map_input(host->run->store, file, input, error);
+    if (status == STATUS_OUT_OF_MEMORY)
+        return error_set(error, status, "the daemon has no memory for '%s', which has %" PRId64 " bytes",
+                         file->name, file->size);
+    return status;
+}
+
+static bool are_inputs_intact(const Host *host)
+{
+    for (size_t i = 0; host->inputs && i < host->run->spec->request.files.count; i++)
+        if (!mapping_is_intact(&host->inputs[i]))
+            return false;
+    return true;
 }
 
 static bool read_input(void *user, const char *name, const uint8_t **data, size_t *size)
@@ -58,9 +51,9 @@ static bool read_input(void *user, const char *name, const uint8_t **data, size_
     while (i < files.count && strcmp(files.items[i].name, name) != 0)
         i++;
     if (i == files.count || host->input_error.status ||
-        (!host->inputs[i] && load_input(host, &files.items[i], &host->inputs[i])))
+        (!host->inputs[i].data && load_input(host, &files.items[i], &host->inputs[i])))
         return false;
-    *data = host->inputs[i];
+    *data = host->inputs[i].data;
     *size = (size_t)files.items[i].size;
     return true;
 }
@@ -265,7 +258,8 @@ static void record_run(Host *host, const DriverResult *compiled, int64_t microse
     JobRecord record = {0};
     ResultStorage storage = {0};
     Error cause;
-    if (host->input_error.status == STATUS_NOT_FOUND || host->input_error.status == STATUS_UNAVAILABLE) {
+    if (host->input_error.status == STATUS_NOT_FOUND || host->input_error.status == STATUS_UNAVAILABLE ||
+        !are_inputs_intact(host)) {
         error_set(&run->error, STATUS_UNAVAILABLE, "the job's input left the cache; submit it again");
     } else if (host->input_error.status == STATUS_OUT_OF_MEMORY && run->may_get_more && !run->is_cancelled) {
         run->needs_more = true;
@@ -295,7 +289,7 @@ static void compile_and_record(Run *run)
         driver_result_free(compiled);
     recorder_free(&host.recorder);
     for (size_t i = 0; host.inputs && i < run->spec->request.files.count; i++)
-        free(host.inputs[i]);
+        mapping_free(&host.inputs[i]);
     free(host.inputs);
 }
 

@@ -89,6 +89,7 @@ static void on_heartbeat(uv_timer_t *timer)
     Server *server = timer->data;
     uint64_t now = uv_now(&server->loop), idle_limit = server->settings->idle_exit_seconds * 1000;
     supervisor_note_alive();
+    recent_hits_clear(&server->recent_hits);
     if (server->job_count || server->call_count)
         server->last_active = now;
     if (idle_limit && now - server->last_active >= idle_limit)
@@ -261,6 +262,7 @@ void server_close(Server *server)
     pool_close(server->clerks);
     queue_close(&server->queue);
     heap_free(&server->admitted);
+    recent_hits_clear(&server->recent_hits);
     pool_close(server->janitor);
     store_close(server->store);
     if (server->has_loop) {

@@ -16,6 +16,7 @@
 #include "proto/location.h"
 #include "server/metrics.h"
 #include "server/queue.h"
+#include "server/recent_hits.h"
 #include "server/rpc.h"
 #include "server/settings.h"
 
@@ -56,6 +57,7 @@ typedef struct {
     JobList jobs;
     size_t job_count;
     CallList lookups; /* calls that are looking for a job in the store */
+    RecentHits recent_hits;
     size_t call_count, upload_backlog;
     HeapBuffer admitted; /* of PeerId: the connections within the limit, and some that have closed */
     size_t max_connections;

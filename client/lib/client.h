@@ -31,6 +31,7 @@ typedef struct {
     SmeltClient *client;
     const atomic_bool *cancelled; /* may be NULL */
     bool silent;                  /* reports no progress, and so cannot be interrupted */
+    bool is_local;                /* the daemon has said that it takes and gives extents */
     const char *stage, *detail;   /* NULL while there is only waiting to report */
     uint64_t done, total;
 } Task;

@@ -1,6 +1,9 @@
 #include "client/lib/input.h"
 
+#include "client/lib/file_memo.h"
 #include "client/lib/thread.h"
+#include "proto/checksum.h"
+#include "proto/extent.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +19,8 @@ enum {
     INLINE_LIMIT = 128 * 1024,
     MAX_HASH_THREADS = 8,
     CHUNKS_A_THREAD = 4,
+    CHUNKS_A_TURN = 2,
+    TURN_SIZE = CHUNKS_A_TURN * CHUNK_SIZE,
     PIPE_READ_SIZE = 64 * 1024,
 };
 
@@ -86,19 +91,13 @@ Status input_changed(const Input *input)
                    input->path ? input->path : input->name);
 }
 
-/* Returns 0, an errno value, or -1 at the end of the file. */
-static int read_chunk(const Input *input, int file, uint64_t index, uint8_t *scratch, Bytes *data)
+/* Up to `limit` bytes, from that chunk on. Returns what read_exactly does. */
+static int read_chunks(const Input *input, int file, uint64_t index, size_t limit, uint8_t *scratch,
+                       Bytes *data)
 {
-    uint64_t offset = index * CHUNK_SIZE;
-    *data = (Bytes){input->data ? input->data + offset : scratch, chunk_size_at(input->size, index)};
-    for (size_t done = 0; !input->data && done < data->size;) {
-        ssize_t count = pread(file, scratch + done, data->size - done, (off_t)(offset + done));
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            return count == 0 ? -1 : errno;
-    }
-    return 0;
+    uint64_t offset = index * CHUNK_SIZE, rest = input->size - offset;
+    *data = (Bytes){input->data ? input->data + offset : scratch, rest < limit ? rest : limit};
+    return input->data ? 0 : read_exactly(file, scratch, data->size, (int64_t)offset);
 }
 
 static Status read_failure(const Input *input, int error)
@@ -110,31 +109,36 @@ static Status read_failure(const Input *input, int error)
 Status input_read_chunk(const Input *input, uint64_t index, uint8_t *scratch, Bytes *data)
 {
     int file = input->data ? -1 : open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int error = !input->data && file < 0 ? errno : read_chunk(input, file, index, scratch, data);
+    int error = !input->data && file < 0 ? errno : read_chunks(input, file, index, CHUNK_SIZE, scratch, data);
     if (file >= 0)
         close(file);
     return error ? read_failure(input, error) : STATUS_OK;
 }
 
-static bool hash_next_chunk(Hashing *hashing, uint8_t *scratch)
+static bool hash_next_chunks(Hashing *hashing, uint8_t *scratch)
 {
     const Input *input = hashing->input;
-    uint64_t index = hashing->next++;
+    uint64_t index = atomic_fetch_add(&hashing->next, CHUNKS_A_TURN);
     if (index >= chunk_count(input->size) || hashing->error)
         return false;
     Bytes data;
-    int error = read_chunk(input, hashing->file, index, scratch, &data);
-    if (error)
+    int error = read_chunks(input, hashing->file, index, TURN_SIZE, scratch, &data);
+    if (error) {
         hashing->error = error;
-    else
-        input->chunks[index] = digest_of(data.data, data.size);
-    return !error;
+        return false;
+    }
+    digest_chunks(data.data, data.size, input->chunks + index);
+    for (size_t i = 0; !input->data && i < chunk_count(data.size); i++)
+        input->checksums[index + i] =
+            checksum_of((Bytes){input->chunks[index + i].bytes, DIGEST_SIZE},
+                        (Bytes){data.data + i * CHUNK_SIZE, chunk_size_at(data.size, i)});
+    return true;
 }
 
 static void *run_hash_thread(void *hashing)
 {
-    uint8_t *scratch = malloc(CHUNK_SIZE);
-    while (scratch && hash_next_chunk(hashing, scratch))
+    uint8_t *scratch = malloc(TURN_SIZE);
+    while (scratch && hash_next_chunks(hashing, scratch))
         continue;
     free(scratch);
     return NULL;
@@ -151,15 +155,26 @@ static size_t count_hash_threads(uint64_t chunks)
     return wanted < MAX_HASH_THREADS ? wanted : MAX_HASH_THREADS;
 }
 
+/* The size of the digests and the checksums together. */
+static size_t hashes_size(const Input *input)
+{
+    return chunk_count(input->size) * (sizeof *input->chunks + sizeof *input->checksums);
+}
+
+static Status allocate_hashes(Input *input)
+{
+    if (!(input->chunks = calloc(hashes_size(input) + 1, 1)))
+        return failure_no_memory();
+    input->checksums = (int64_t *)(input->chunks + chunk_count(input->size));
+    return STATUS_OK;
+}
+
 static Status hash_chunks(Input *input, int file, Task *task)
 {
     uint64_t chunks = chunk_count(input->size);
-    input->chunks = calloc(chunks + 1, sizeof *input->chunks);
-    uint8_t *scratch = input->data ? NULL : malloc(CHUNK_SIZE);
-    if (!input->chunks || (!input->data && !scratch)) {
-        free(scratch);
+    uint8_t *scratch = input->data ? NULL : malloc(TURN_SIZE);
+    if (!input->data && !scratch)
         return failure_no_memory();
-    }
     Hashing hashing = {.input = input, .file = file};
     pthread_t threads[MAX_HASH_THREADS];
     size_t started = 0;
@@ -169,7 +184,7 @@ static Status hash_chunks(Input *input, int file, Task *task)
 
     Status status = STATUS_OK;
     task_begin_stage(task, "hash", input->size);
-    while (!status && hash_next_chunk(&hashing, scratch)) {
+    while (!status && hash_next_chunks(&hashing, scratch)) {
         uint64_t begun = hashing.next * CHUNK_SIZE;
         task->done = begun < input->size ? begun : input->size;
         status = task_tick(task);
@@ -223,15 +238,27 @@ static Status hash_open_file(Input *input, int file, Task *task)
         return failure(STATUS_BAD_REQUEST, "cannot read '%s': it is neither a file nor a pipe", input->path);
     input->size = (uint64_t)info.st_size;
     Status status = !regular || input->size <= INLINE_LIMIT ? read_whole(input, file, task) : STATUS_OK;
-    if (status || (status = hash_chunks(input, file, task)))
+    if (status || (status = allocate_hashes(input)))
         return status;
-    return !regular || is_unchanged(file, &info) ? STATUS_OK : input_changed(input);
+    FileMemo memo;
+    bool has_memo = !input->data && file_memo_find(task->client, file, MEMO_OF_INPUT, &memo) &&
+                    memo.identity.size == (int64_t)input->size;
+    if (has_memo && file_memo_recall(&memo, input->chunks, hashes_size(input)))
+        return STATUS_OK;
+    bool may_remember = has_memo && file_memo_is_settled(&memo);
+    if ((status = hash_chunks(input, file, task)))
+        return status;
+    if (regular && !is_unchanged(file, &info))
+        return input_changed(input);
+    if (may_remember)
+        file_memo_remember(&memo, (Bytes){(const uint8_t *)input->chunks, hashes_size(input)});
+    return STATUS_OK;
 }
 
 static Status hash_input(Input *input, Task *task)
 {
     if (!input->path)
-        return hash_chunks(input, -1, task);
+        return allocate_hashes(input) ? STATUS_OUT_OF_MEMORY : hash_chunks(input, -1, task);
     int file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0)
         return failure_from_errno("read", input->path);

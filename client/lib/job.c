@@ -136,9 +136,17 @@ SmeltStatus smelt_job_attach(SmeltJob *job, const char *name, const char *path)
     return remember(job, status);
 }
 
+static bool has_local_daemon(const SmeltJob *job)
+{
+    return !job->client->server && job_reply(job)->is_local;
+}
+
 Task job_task(SmeltJob *job)
 {
-    return job ? (Task){.client = job->client, .cancelled = &job->cancelled} : (Task){0};
+    return job ? (Task){.client = job->client,
+                        .cancelled = &job->cancelled,
+                        .is_local = has_local_daemon(job)}
+               : (Task){0};
 }
 
 static Status make_ticket(SmeltJob *job)
@@ -155,6 +163,7 @@ static Status ask(SmeltJob *job, Task *task, Method method, const void *request)
 {
     Status status = rpc_call(task, method, request, &job->reply);
     const JobReply *reply = job_reply(job);
+    task->is_local = has_local_daemon(job);
     if (status || reply->state == JOB_NEEDS_CHUNKS)
         return status;
     Digest key;

@@ -58,9 +58,12 @@ static Status download_file(Task *task, const Blob *blob, const char *main_path,
     Status status = path.failed ? failure_no_memory() : STATUS_OK;
     if (!status && !is_main)
         status = confine_side_output(main_path, heap_text(&path));
-    if (!status)
+    bool is_there = !status && output_is_there(output, task->client, heap_text(&path), blob->digest);
+    if (!status && !is_there)
         status = output_open(output, heap_text(&path), (uint64_t)blob->size);
     heap_free(&path);
+    if (is_there)
+        return transfer_forgo(task, blob);
     if (!status)
         status = transfer_download(task, blob, write_piece, output);
     /* What has gone into a pipe cannot be taken back for another try. */
@@ -89,6 +92,8 @@ static Status save(SmeltJob *job, Task *task, Query *query)
     /* The main file comes last, so that a build tool which sees it also finds the others. */
     while (begun-- > 0) {
         status = status ? status : output_publish(&outputs[begun]);
+        if (!status)
+            output_note(&outputs[begun], task->client, files.items[begun].digest);
         output_close(&outputs[begun]);
     }
     free(outputs);

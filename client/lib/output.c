@@ -1,5 +1,8 @@
 #include "client/lib/output.h"
 
+#include "client/lib/file_memo.h"
+#include "proto/digest.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -73,6 +76,8 @@ Status output_write(Output *output, const void *data, size_t size)
 
 Status output_finish(Output *output)
 {
+    if (fstat(output->descriptor, &output->finished) != 0)
+        output->finished.st_size = 0;
     int result = close(output->descriptor);
     output->descriptor = -1;
     return result != 0 && errno != EINTR ? failure_from_errno("write", output->path) : STATUS_OK;
@@ -85,6 +90,46 @@ Status output_publish(Output *output)
     free(output->temporary);
     output->temporary = NULL;
     return STATUS_OK;
+}
+
+/* Dating a file takes its owner, and would show under its other names too. */
+static int open_sole_file(const char *path, struct stat *info)
+{
+    bool fits = stat(path, info) == 0 && S_ISREG(info->st_mode) && info->st_size >= LEAST_NOTED_SIZE &&
+                info->st_nlink == 1 && info->st_uid == geteuid();
+    return fits ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
+void output_note(const Output *output, const SmeltClient *client, const char *digest)
+{
+    const struct stat *ours = &output->finished;
+    struct stat info;
+    int file = ours->st_size >= LEAST_NOTED_SIZE ? open_sole_file(output->path, &info) : -1;
+    if (file < 0)
+        return;
+    FileMemo memo;
+    const FileIdentity *found = &memo.identity;
+    if (file_memo_find(client, file, MEMO_OF_OUTPUT, &memo) && found->inode == (int64_t)ours->st_ino &&
+        found->size == ours->st_size && !memcmp(&found->modified, &ours->st_mtim, sizeof found->modified) &&
+        file_memo_stamp(&memo))
+        file_memo_remember(&memo, (Bytes){(const uint8_t *)digest, strlen(digest)});
+    close(file);
+}
+
+bool output_is_there(Output *output, const SmeltClient *client, const char *path, const char *digest)
+{
+    struct stat info;
+    int file = open_sole_file(path, &info);
+    if (file < 0)
+        return false;
+    FileMemo memo;
+    DigestHex noted = {0};
+    bool is_there = file_memo_find(client, file, MEMO_OF_OUTPUT, &memo) &&
+                    file_memo_recall(&memo, noted.text, DIGEST_HEX_SIZE) && strcmp(noted.text, digest) == 0;
+    close(file);
+    if (is_there)
+        *output = (Output){.descriptor = -1, .path = strdup(path), .finished = info};
+    return is_there && output->path;
 }
 
 void output_close(Output *output)

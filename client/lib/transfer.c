@@ -1,9 +1,12 @@
 #include "client/lib/transfer.h"
 
 #include "client/lib/rpc.h"
+#include "proto/extent.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 enum { CHUNKS_A_REQUEST = MAX_PAYLOAD_SIZE / CHUNK_SIZE };
 
@@ -17,8 +20,10 @@ typedef struct {
     HeapBuffer places; /* of ChunkPlace, in the order of the files */
     size_t count;
     size_t acknowledged;
+    size_t first, end, step; /* of the places that the batch under way sends, and how many a request */
     uint8_t *scratch;
     Chunk chunks[CHUNKS_A_REQUEST];
+    Extent extents[MAX_PUT_EXTENTS];
     PutRequest request;
 } Upload;
 
@@ -27,6 +32,8 @@ typedef struct {
     const Blob *blob;
     Sink *sink;
     void *user;
+    uint64_t first;  /* the offset at which the batch of reads begins */
+    int64_t skipped; /* bytes that the daemon has yet to hear of */
     ReadRequest request;
 } Download;
 
@@ -74,9 +81,9 @@ static Status find_places(Upload *upload, const Inputs *inputs, Bytes missing)
 static Status make_put(void *user, size_t index, const void **request)
 {
     Upload *upload = user;
-    size_t first = index * CHUNKS_A_REQUEST;
+    size_t first = upload->first + index * upload->step;
     size_t count = 0;
-    for (; count < CHUNKS_A_REQUEST && first + count < upload->count; count++) {
+    for (; count < upload->step && first + count < upload->end; count++) {
         const ChunkPlace *place = place_at(upload, first + count);
         Chunk *chunk = &upload->chunks[count];
         chunk->digest = (Bytes){place->input->chunks[place->index].bytes, sizeof(Digest)};
@@ -85,7 +92,22 @@ static Status make_put(void *user, size_t index, const void **request)
         if (status)
             return status;
     }
-    upload->request.chunks = (ChunkList){upload->chunks, count};
+    upload->request = (PutRequest){.chunks = {upload->chunks, count}};
+    *request = &upload->request;
+    return STATUS_OK;
+}
+
+static Status make_put_of_extents(void *user, size_t index, const void **request)
+{
+    Upload *upload = user;
+    size_t first = upload->first + index * upload->step, count = MIN(upload->step, upload->end - first);
+    for (size_t i = 0; i < count; i++) {
+        const ChunkPlace *place = place_at(upload, first + i);
+        upload->extents[i] = (Extent){{place->input->chunks[place->index].bytes, sizeof(Digest)},
+                                      (int64_t)place->index * CHUNK_SIZE,
+                                      place->input->checksums[place->index]};
+    }
+    upload->request.extents = (ExtentList){upload->extents, count};
     *request = &upload->request;
     return STATUS_OK;
 }
@@ -94,21 +116,55 @@ static Status take_put(void *user, size_t index, Reply *reply)
 {
     (void)reply;
     Upload *upload = user;
-    while (upload->acknowledged < (index + 1) * CHUNKS_A_REQUEST && upload->acknowledged < upload->count) {
+    while (upload->acknowledged < MIN(upload->first + (index + 1) * upload->step, upload->end)) {
         const ChunkPlace *place = place_at(upload, upload->acknowledged++);
         upload->task->done += chunk_size_at(place->input->size, place->index);
     }
     return task_tick(upload->task);
 }
 
+/* Sends the places that are not acknowledged, up to `end`. */
+static Status send_places(Upload *upload, size_t end, bool as_extents)
+{
+    upload->first = upload->acknowledged;
+    upload->end = end;
+    upload->step = as_extents ? MAX_PUT_EXTENTS : CHUNKS_A_REQUEST;
+    return rpc_batch(upload->task, &(Batch){METHOD_PUT, howmany(end - upload->first, upload->step), upload,
+                                            as_extents ? make_put_of_extents : make_put, take_put});
+}
+
+static bool can_be_extent(const ChunkPlace *place)
+{
+    return !place->input->data && chunk_size_at(place->input->size, place->index) == CHUNK_SIZE;
+}
+
+/* Sends the next places that are alike: extents of one file, or chunks that have to travel. */
+static Status send_alike_places(Upload *upload)
+{
+    const ChunkPlace *first = place_at(upload, upload->acknowledged);
+    bool as_extents = can_be_extent(first);
+    size_t end = upload->acknowledged + 1;
+    while (end < upload->count && can_be_extent(place_at(upload, end)) == as_extents &&
+           (!as_extents || place_at(upload, end)->input == first->input))
+        end++;
+    char path[PATH_MAX];
+    if (as_extents && realpath(first->input->path, path)) {
+        upload->request = (PutRequest){.path = path};
+        Status status = send_places(upload, end, true);
+        upload->request = (PutRequest){0};
+        /* The daemon may see other files than we do, or have been replaced by one that reads none. */
+        if (status != STATUS_NOT_FOUND && status != STATUS_DENIED && status != STATUS_BAD_REQUEST)
+            return status;
+    }
+    return send_places(upload, end, false);
+}
+
 Status transfer_upload(Task *task, const Inputs *inputs, Bytes missing)
 {
     Upload upload = {.task = task, .scratch = malloc(MAX_PAYLOAD_SIZE)};
     Status status = upload.scratch ? find_places(&upload, inputs, missing) : failure_no_memory();
-    if (!status) {
-        size_t requests = (upload.count + CHUNKS_A_REQUEST - 1) / CHUNKS_A_REQUEST;
-        status = rpc_batch(task, &(Batch){METHOD_PUT, requests, &upload, make_put, take_put});
-    }
+    while (!status && upload.acknowledged < upload.count)
+        status = task->is_local ? send_alike_places(&upload) : send_places(&upload, upload.count, false);
     /* A chunk no longer matches the digest that it had, or its file has gone. */
     if (status == STATUS_BAD_REQUEST && upload.acknowledged < upload.count)
         status = input_changed(place_at(&upload, upload.acknowledged)->input);
@@ -121,8 +177,9 @@ Status transfer_upload(Task *task, const Inputs *inputs, Bytes missing)
 static Status make_read(void *user, size_t index, const void **request)
 {
     Download *download = user;
-    download->request.digest = download->blob->digest;
-    download->request.offset = (int64_t)(download->blob->data.size + index * MAX_PAYLOAD_SIZE);
+    download->request = (ReadRequest){.digest = download->blob->digest,
+                                      .offset = (int64_t)(download->first + index * MAX_PAYLOAD_SIZE),
+                                      .skipped = index ? 0 : download->skipped};
     *request = &download->request;
     return STATUS_OK;
 }
@@ -141,6 +198,51 @@ static Status take_read(void *user, size_t index, Reply *reply)
     return status ? status : task_tick(task);
 }
 
+/* Copies the extents until one is not where it was. *is_whole tells whether none was so. */
+static Status copy_extents(Download *download, const ReadReply *reply, bool *is_whole)
+{
+    Task *task = download->task;
+    uint8_t *data = malloc(CHUNK_SIZE);
+    if (!data)
+        return failure_no_memory();
+    int file = extent_open(reply->path);
+    Status status = STATUS_OK;
+    size_t copied = 0;
+    for (; !status && copied < reply->extents.count && task->total - task->done >= CHUNK_SIZE &&
+           extent_read(file, &reply->extents.items[copied], data);
+         copied++) {
+        task->done += CHUNK_SIZE;
+        download->skipped += CHUNK_SIZE;
+        if (!(status = download->sink(download->user, data, CHUNK_SIZE)))
+            status = task_tick(task);
+    }
+    *is_whole = copied == reply->extents.count;
+    if (file >= 0)
+        close(file);
+    free(data);
+    return status;
+}
+
+/* Takes what it can out of the daemon's own file. Ordinary reads get the rest, and deal with any damage. */
+static Status download_in_place(Download *download)
+{
+    Task *task = download->task;
+    Reply reply = {0};
+    Status status = STATUS_OK;
+    for (bool goes_on = true; !status && goes_on && task->total - task->done >= MAX_PAYLOAD_SIZE;) {
+        ReadRequest request = {download->blob->digest, (int64_t)task->done, true, download->skipped};
+        download->skipped = 0;
+        if (!(status = rpc_call(task, METHOD_READ, &request, &reply)) && reply.body.read.extents.count) {
+            status = copy_extents(download, &reply.body.read, &goes_on);
+        } else if (!status) {
+            status = take_read(download, 0, &reply);
+            goes_on = false;
+        }
+    }
+    reply_free(&reply);
+    return status;
+}
+
 Status transfer_download(Task *task, const Blob *blob, Sink *sink, void *user)
 {
     if (blob->size < 0 || blob->data.size > (uint64_t)blob->size)
@@ -150,13 +252,23 @@ Status transfer_download(Task *task, const Blob *blob, Sink *sink, void *user)
         return status;
     task_begin_stage(task, "download", (uint64_t)blob->size);
     task->done = blob->data.size;
-    size_t requests = (task->total - task->done + MAX_PAYLOAD_SIZE - 1) / MAX_PAYLOAD_SIZE;
     Download download = {.task = task, .blob = blob, .sink = sink, .user = user};
-    status = rpc_batch(task, &(Batch){METHOD_READ, requests, &download, make_read, take_read});
+    if (!task->is_local || !(status = download_in_place(&download))) {
+        download.first = task->done;
+        size_t requests = MAX(howmany(task->total - task->done, MAX_PAYLOAD_SIZE), download.skipped > 0);
+        status = rpc_batch(task, &(Batch){METHOD_READ, requests, &download, make_read, take_read});
+    }
     task_begin_stage(task, NULL, 0);
     if (status == STATUS_NOT_FOUND)
         return failure(STATUS_UNKNOWN_JOB, "the job has left the cache; compile the model again");
     return status;
+}
+
+Status transfer_forgo(Task *task, const Blob *blob)
+{
+    ReadRequest request = {.digest = blob->digest, .offset = blob->size, .skipped = blob->size};
+    Status status = rpc_call(task, METHOD_READ, &request, NULL);
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
 
 static Status append_at_cursor(void *cursor, const void *data, size_t size)

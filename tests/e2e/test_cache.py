@@ -184,6 +184,21 @@ def test_jobs_are_listed_by_use_and_by_model(fake_smeltd):
     assert (reply["more"], row["label"], row["hits"], row["artifact_bytes"]) == (True, "A", 1, 1)
 
 
+def test_a_job_that_has_just_been_a_hit_is_none_once_it_has_gone_or_falls_short(fake_smeltd):
+    wire = fake_smeltd().wire()
+
+    def hits(**keys):
+        return [wire.compile(b"model", "edit", **keys).get("hit", False) for _ in range(3)]
+
+    assert hits(no_snapshots=True) == hits() == [False, True, True]
+    assert hits(no_cache=True) == [False] * 3
+    assert "data" not in wire.compile(b"model", "edit", no_data=True)["result"]["files"][0]
+    assert [wire.compile(b"model", "edit")["result"]["files"][0]["data"] for _ in range(2)] == [b"model"] * 2
+    wire("gc", all=True)
+    assert hits() == [False, True, True]
+    assert wire("jobs")["jobs"][0]["hits"] == 2
+
+
 def test_an_ambiguous_prefix_is_refused(fake_smeltd):
     wire = fake_smeltd().wire()
     seen = set()
@@ -243,6 +258,18 @@ def test_gc_gives_the_space_back(fake_smeltd):
     assert disk_use(daemon) < MIB / 2
     for table in ("jobs", "chunks", "claims", "blobs", "snapshots"):
         assert query(daemon, f"SELECT count(*) FROM {table}") == [(0,)]
+
+
+def test_gc_moves_what_it_keeps_into_the_gaps(fake_smeltd):
+    daemon = fake_smeltd()
+    wire = daemon.wire()
+    for seed in range(3):
+        wire.compile(noise(seed, 6 * MIB), no_data=True)
+    assert wire("gc", max_bytes=7 * MIB)["removed_jobs"] == 2
+    assert disk_use(daemon) < 7 * MIB
+    reply = wire.compile(noise(2, 6 * MIB))
+    assert (reply["hit"], wire.artifact(reply)) == (True, noise(2, 6 * MIB))
+    assert "damaged_chunks" not in wire("verify")
 
 
 def test_many_clients_on_a_cache_over_its_limit(fake_smeltd):

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.support.daemon import wait_until
+from tests.support.daemon import private_wire, wait_until
 from tests.support.paths import FAKE_SMELTD, MODELS, SMELT
 
 MIB = 1 << 20
@@ -22,7 +22,7 @@ class Bench:
     def __init__(self, smelt, folder):
         smelt.env["SMELT_DAEMON"] = str(FAKE_SMELTD)
         self.smelt, self.folder = smelt, folder
-        self.database = smelt.cache / "cache.db"
+        self.database, self.chunks = smelt.cache / "cache.db", smelt.cache / "cache.db-chunks"
 
     def model(self, seed, size):
         path = self.folder / f"{seed}.pb"
@@ -38,9 +38,10 @@ class Bench:
 
     def flip_a_bit_of(self, content):
         self.smelt("stop")
-        data = bytearray(self.database.read_bytes())
+        (path,) = (path for path in (self.database, self.chunks) if content in path.read_bytes())
+        data = bytearray(path.read_bytes())
         data[data.index(content)] ^= 1
-        self.database.write_bytes(data)
+        path.write_bytes(data)
 
     def query(self, sql):
         with closing(sqlite3.connect(self.database)) as database, database:
@@ -51,7 +52,7 @@ class Bench:
         return {key: count for key, count in report.items() if count and key.startswith("damaged")}
 
     def set_aside(self):
-        return [path for path in self.smelt.cache.glob("cache.db.damaged-*") if not path.name.endswith("wal")]
+        return [path for path in self.smelt.cache.glob("cache.db.damaged-*") if path.name[-1].isdigit()]
 
     @contextmanager
     def room_for(self, size):
@@ -92,6 +93,36 @@ def test_a_flipped_bit_in_an_input_costs_an_upload_of_that_chunk(bench):
     bench.flip_a_bit_of(model.read_bytes()[-500:-484])
     bench.compile(model)
     assert bench.smelt.json("stats")["uploaded_bytes"] == MIB // 4
+
+
+@pytest.mark.parametrize("finder", ["verify", "use"])
+@pytest.mark.parametrize("loss", ["truncated", "zeroed", "deleted"])
+def test_the_loss_of_many_chunks_costs_one_compile(bench, loss, finder):
+    model = bench.model(0, 20 * MIB)
+    bench.compile(model)
+    bench.smelt("stop")
+    bench.chunks.unlink()
+    if loss != "deleted":
+        bench.chunks.write_bytes(bytes(20 * MIB if loss == "zeroed" else 1000))
+    if finder == "verify":
+        assert bench.verify(status=3) == {"damaged_chunks": 80, "damaged_jobs": 1}
+    assert [bench.compile(model)["cache"] for _ in range(2)] == ["miss", "hit"]
+    assert (bench.smelt.json("stats")["compiles"], bench.verify(), bench.set_aside()) == (1, {}, [])
+
+
+def test_a_bit_that_flips_in_an_input_during_the_compile_is_not_in_the_artifact(bench):
+    model, gate = bench.model(0, 3 * MIB), bench.folder / "gate"
+    with ThreadPoolExecutor(1) as thread:
+        wire = private_wire(bench.smelt)
+        compiled = thread.submit(bench.compile, model, f"load,gate:{gate}")
+        wait_until(lambda: wire("jobs").get("jobs"))
+        job = wire("jobs")["jobs"][0]["job"]
+        wait_until(lambda: wire("wait", job=job).get("progress", {}).get("pass") == "gate")
+        with bench.chunks.open("r+b") as file:
+            file.write(bytes(8))
+        gate.touch()
+        compiled.result()
+    assert (bench.smelt.json("stats")["damaged_chunks"], bench.verify()) == (1, {})
 
 
 def test_a_flipped_bit_in_a_jobs_record_is_not_served(bench):
@@ -153,7 +184,7 @@ def test_a_database_truncated_under_its_clients_is_set_aside_and_none_of_them_fa
     bench.smelt("stop")
     pid = bench.smelt.json("stats")["pid"]
     with bench.database.open("r+b") as file:
-        file.truncate(MIB)
+        file.truncate(MIB // 16)
     with ThreadPoolExecutor(len(models)) as threads:
         list(threads.map(bench.compile, models))
     assert (len(bench.set_aside()), bench.verify(), bench.smelt.json("stats")["pid"]) == (1, {}, pid)

@@ -83,7 +83,11 @@ def test_sigterm_lets_a_job_finish_but_takes_no_new_one(fake_smeltd, tmp_path):
     (tmp_path / "gate").touch()
     assert waiter.artifact(waiter.receive()) == model
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
-    assert sorted(path.name for path in daemon.cache.iterdir()) == ["cache.db", "smeltd.lock"]
+    assert sorted(path.name for path in daemon.cache.iterdir()) == [
+        "cache.db",
+        "cache.db-chunks",
+        "smeltd.lock",
+    ]
 
 
 def test_sigterm_ends_a_job_that_would_not(fake_smeltd, tmp_path):

@@ -6,6 +6,7 @@
  *   lines:N    appends N lines to the IR        header     adds a second file to the artifact
  *   crash:HOW  abort, trap, overflow or exit    hang       never returns, even if cancelled
  *   memory:N   needs a budget of N MiB         poison     alone: crashes before there is a job
+ *   load       reads the first input, which otherwise comes last
  *
  * The artifact is the job's inputs laid end to end, and a full dump is the IR followed by them. */
 #include "compiler/driver/driver.h"
@@ -107,6 +108,9 @@ static bool run_step(Script *script, const DriverRequest *request, const DriverH
         script->result.missing_file_count = 1;
         return end(script, DRIVER_NEEDS_FILES, "a file is missing");
     }
+    const uint8_t *data;
+    if (strcmp(step, "load") == 0 && !host->read_input(host->user, request->inputs[0], &data, &(size_t){0}))
+        return end(script, DRIVER_HOST_FAILED, "the host failed");
     while (strcmp(step, "gate") == 0 && access(argument, F_OK) != 0) {
         if (host->is_cancelled(host->user))
             return end(script, DRIVER_CANCELLED, "cancelled");

@@ -35,6 +35,7 @@ def take_sample(farm: Farm, pid: int) -> Sample:
             continue
         sockets, others = sockets + is_socket, others + (not is_socket)
     sizes = [Path(f"{farm.database}{suffix}").stat().st_size / MIB for suffix in ("", "-wal")]
+    sizes[0] += farm.chunks.stat().st_size / MIB
     return Sample(pages * os.sysconf("SC_PAGESIZE") / MIB, others, sockets, *sizes)
 
 

@@ -53,6 +53,7 @@ class Farm:
     def __init__(self, folder: Path, flags: list[str]) -> None:
         self.folder, self.flags = folder, flags
         self.database = folder / "cache" / "cache.db"
+        self.chunks = folder / "cache" / "cache.db-chunks"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SMELT_")}
         self.env["SMELT_SERVER"] = f"ipc://{folder}/smelt.sock"
         self.lock = threading.Lock()

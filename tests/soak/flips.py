@@ -31,6 +31,7 @@ def main() -> None:
             farm.compile(model)
         farm.daemon.stop()
         sound = farm.database.read_bytes()
+        chunks = farm.chunks.read_bytes()
         offsets = interesting_offsets(sound)
         for _ in range(arguments.flips):
             offset, bit, damaged = chance.choice(offsets), chance.randrange(8), bytearray(sound)
@@ -38,6 +39,7 @@ def main() -> None:
             for path in farm.database.parent.iterdir():
                 path.unlink()
             farm.database.write_bytes(damaged)
+            farm.chunks.write_bytes(chunks)
             farm.start()
             # A third round, as damage that the last job meets can cost the earlier ones their place.
             rounds = [{farm.compile(model) for model in [*MODELS, 3]} for _ in range(3)]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cli import Smelt
 from tests.support.paths import SMELTD
 from tests.support.wire import Message, Wire
 
@@ -34,6 +35,15 @@ def wait_until(condition: Callable[[], object]) -> None:
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
+
+
+def private_wire(smelt: Smelt) -> Wire:
+    """A connection to the command line's private daemon, which this starts."""
+    smelt("stats")
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(PATIENCE_SECONDS)
+    connection.connect(str(smelt.cache / "smeltd.sock"))
+    return Wire(connection)
 
 
 class Daemon:

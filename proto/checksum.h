@@ -7,3 +7,6 @@
 int64_t checksum_of_parts(const Bytes *parts, size_t count);
 #define checksum_of(...) \
     checksum_of_parts((const Bytes[]){__VA_ARGS__}, sizeof((const Bytes[]){__VA_ARGS__}) / sizeof(Bytes))
+
+/* For checksum.c. */
+uint64_t checksum_part_avx2(Bytes part, uint64_t seed);

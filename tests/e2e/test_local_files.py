@@ -1,0 +1,198 @@
+"""The short cuts for large files: remembered digests, outputs that are already there, and extents."""
+
+import hashlib
+import mmap
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support.daemon import free_tcp_url, private_wire, wait_until
+from tests.support.paths import FAKE_SMELTD, SMELT
+from tests.support.wire import CHUNK, Wire, submission
+
+SIZE = 9 * CHUNK + 5
+NOTED_FILE_SYSTEMS = {"ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs"}
+
+
+def noise(seed, size=SIZE):
+    return random.Random(seed).randbytes(size)
+
+
+@pytest.fixture
+def compile_file(smelt):
+    """Through a private daemon whose compiler gives each model back as its artifact."""
+    smelt.env["SMELT_DAEMON"] = str(FAKE_SMELTD)
+
+    def run(model, output=None):
+        report = smelt.compile(model, output or model.with_suffix(".tflite"), "--pipeline=edit")
+        assert (output or model.with_suffix(".tflite")).read_bytes() == model.read_bytes()
+        return report["cache"]
+
+    return run
+
+
+@pytest.fixture
+def model(tmp_path):
+    path = tmp_path / "modèle un.pb"
+    path.write_bytes(noise(0))
+    return path
+
+
+@pytest.fixture
+def noted(tmp_path):
+    kind = subprocess.check_output(["stat", "-f", "-c%T", tmp_path], text=True).strip()
+    if kind not in NOTED_FILE_SYSTEMS:
+        pytest.skip(f"files on {kind} are always read")
+
+
+def settle(path):
+    wait_until(lambda: time.time() > path.stat().st_ctime + 2.1)
+
+
+def rewrite_in_place(path, seed, *, keep_times=False):
+    before = path.stat()
+    with path.open("r+b") as file:
+        file.seek(3 * CHUNK)
+        file.write(noise(seed, 16))
+    if keep_times:
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def notes(smelt):
+    return list(smelt.cache.glob("digests/*"))
+
+
+def test_a_file_rewritten_in_place_at_once_with_the_same_size_is_a_miss(compile_file, model):
+    for seed in range(1, 9):
+        assert compile_file(model) == "miss"
+        rewrite_in_place(model, seed, keep_times=seed % 2)
+
+
+@pytest.mark.usefixtures("noted")
+def test_a_settled_file_is_remembered_until_it_changes(smelt, compile_file, model):
+    def count_reads():
+        """The bytes that a hit reads, which the kernel adds to those of the process that waited for it."""
+        script = '"$0" compile "$1" --detach --pipeline=edit --target=tflite >/dev/null; cat /proc/$$/io'
+        folder = model.parent
+        done = subprocess.run(
+            ["sh", "-ec", script, SMELT, folder / "saved"], env=smelt.env, capture_output=True
+        )
+        return int(done.stdout.split()[1]) if done.stdout else pytest.skip("the kernel does not count reads")
+
+    saved = model.parent / "saved"
+    saved.mkdir()
+    (saved / "saved_model.pb").hardlink_to(model)
+    smelt("stats")
+    settle(model)
+    assert count_reads() >= SIZE
+    assert count_reads() < CHUNK
+    (note,) = notes(smelt)
+    note.write_bytes(bytes(8) + note.read_bytes()[8:])
+    assert count_reads() >= SIZE
+    assert [compile_file(model) for _ in range(2)] == ["miss", "hit"]
+    rewrite_in_place(model, 1, keep_times=True)
+    assert compile_file(model) == "miss"
+
+
+def test_a_file_that_is_written_through_a_mapping_is_a_miss(compile_file, model):
+    with model.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        mapping[:4] = b"once"
+        settle(model)
+        assert compile_file(model) == "miss"
+        mapping[:4] = b"more"
+        assert compile_file(model) == "miss"
+
+
+@pytest.mark.usefixtures("noted")
+def test_an_output_that_is_already_there_is_only_dated(compile_file, model):
+    output = model.with_suffix(".tflite")
+    compile_file(model)
+    first = output.stat()
+    if not first.st_mtime_ns % 10**9:
+        pytest.skip("this file system counts whole seconds")
+    wait_until(lambda: model.touch() or model.stat().st_mtime_ns > first.st_mtime_ns)
+    for _ in range(2):
+        assert compile_file(model) == "hit"
+        assert output.stat().st_ino == first.st_ino
+        assert output.stat().st_mtime_ns >= model.stat().st_mtime_ns
+
+
+def test_an_output_that_was_changed_or_is_of_another_job_is_written_again(compile_file, model, tmp_path):
+    output, other = tmp_path / "out.tflite", tmp_path / "other.pb"
+    other.write_bytes(noise(1))
+    for seed in range(2, 6):
+        compile_file(model, output)
+        rewrite_in_place(output, seed)
+    for path in (model, other, model):
+        compile_file(path, output)
+
+
+def test_a_job_whose_files_went_by_extents_survives_a_kill(smelt, compile_file, model, tmp_path):
+    assert compile_file(model) == "miss"
+    stats = smelt.json("stats")
+    assert stats["uploaded_bytes"] == SIZE
+    os.kill(stats["pid"], signal.SIGKILL)
+    assert compile_file(model, tmp_path / "again.tflite") == "hit"
+    assert smelt.json("cache", "verify")["checked_bytes"] == SIZE
+
+
+@pytest.mark.usefixtures("compile_file")
+def test_a_private_daemon_gives_its_owner_extents_and_checks_those_it_takes(smelt, model):
+    wire, data = private_wire(smelt), model.read_bytes()
+    reply = wire.compile(data)
+    digest = reply["result"]["files"][0]["digest"]
+    found = wire("read", digest=digest, in_place=True)
+    assert (reply["is_local"], len(found["extents"]), "data" in found) == (True, 9, False)
+    with open(found["path"], "rb") as file:
+        parts = [os.pread(file.fileno(), CHUNK, extent.get("offset", 0)) for extent in found["extents"]]
+    assert b"".join(parts) == data[: 9 * CHUNK]
+
+    extents = [extent | {"offset": index * CHUNK} for index, extent in enumerate(found["extents"])]
+    wire("read", digest=digest, offset=SIZE, skipped=SIZE)
+    wire("gc", all=True)
+    assert len(wire("submit", **submission(data))["missing_chunks"]) == 10 * 32
+    rewrite_in_place(model, 1)
+    wire("put", path=str(model), chunks=[], extents=extents[:3])
+    wire("put", "not_found", path=str(model), chunks=[], extents=extents[3:4])
+    wire("put", "not_found", path=str(model), chunks=[], extents=[extents[0] | {"offset": -1}])
+    wire("put", "not_found", path=str(model.parent), chunks=[], extents=extents[:1])
+    wire("put", "bad_request", path=str(model), chunks=[], extents=extents)
+    assert len(wire("submit", **submission(data))["missing_chunks"]) == 7 * 32
+
+
+@pytest.mark.parametrize("transport", ["ipc", "tcp"])
+def test_a_shared_daemon_takes_nobodys_word_for_a_digest(fake_smeltd, model, transport):
+    wire = fake_smeltd(url=free_tcp_url() if transport == "tcp" else "").wire()
+    wanted = noise(1)
+    reply = wire("submit", **submission(wanted))
+    assert "is_local" not in reply
+    extent = {"digest": hashlib.sha256(wanted[:CHUNK]).digest(), "checksum": 1}
+    wire("put", "denied", path=str(model), chunks=[], extents=[extent])
+    reply = wire.compile(wanted)
+    assert wire.artifact(reply) == wanted
+    found = wire("read", digest=reply["result"]["files"][0]["digest"], in_place=True)
+    assert (found["data"], "path" in found) == (wanted[: 4 * CHUNK], False)
+
+
+@pytest.mark.usefixtures("compile_file")
+def test_a_private_daemon_takes_no_other_users_word(smelt, model):
+    if os.geteuid():
+        pytest.skip("only root can connect as another user")
+    smelt("stats")
+    address = smelt.cache / "smeltd.sock"
+    for path in (smelt.folder, smelt.cache, address):
+        path.chmod(0o777)
+    connection = socket.socket(socket.AF_UNIX)
+    script = f"import socket; socket.socket(fileno={connection.fileno()}).connect({str(address)!r})"
+    script = "import os, socket; os.setuid(65534); " + script
+    if subprocess.run([sys.executable, "-c", script], pass_fds=[connection.fileno()]).returncode:
+        pytest.skip("another user cannot reach the socket")
+    wire = Wire(connection)
+    assert "is_local" not in wire("submit", **submission(noise(1)))
+    wire("put", "denied", path=str(model), chunks=[], extents=[{"digest": bytes(32)}])
