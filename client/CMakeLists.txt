@@ -21,3 +21,14 @@ set_target_properties(smelt_shared PROPERTIES OUTPUT_NAME smelt EXPORT_NAME smel
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(smelt ${command_sources})
 target_link_libraries(smelt PRIVATE smelt_client)
+
+# Loading three small libraries is much of a hit's time. Their archives come first, so nothing needs the others.
+option(SMELT_STATIC_CLI "Link the command's libraries statically, where their archives are installed" ON)
+foreach(name IN ITEMS jansson msgpack nettle)
+  string(REGEX REPLACE "\\.so$" ".a" archive ${SMELT_${name}_LIBRARY})
+  if(SMELT_STATIC_CLI AND EXISTS ${archive})
+    list(APPEND archives ${archive})
+  endif()
+endforeach()
+target_link_libraries(smelt PRIVATE $<TARGET_FILE:smelt_proto> ${archives})
+target_link_options(smelt PRIVATE LINKER:--as-needed)

@@ -155,6 +155,17 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : (a > b) - (a < b);
 }
 
+static void sort_few(const NamedAttr **order, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const NamedAttr *entry = order[i];
+        size_t place = i;
+        for (; place && strcmp(order[place - 1]->name, entry->name) > 0; place--)
+            order[place] = order[place - 1];
+        order[place] = entry;
+    }
+}
+
 Attrs attrs_normalize(Context *context, Attrs attrs)
 {
     const NamedAttr *few[16], **order = few;
@@ -166,7 +177,10 @@ Attrs attrs_normalize(Context *context, Attrs attrs)
     for (int i = 0; i < attrs.count; i++)
         if (attrs.items[i].name)
             order[count++] = &attrs.items[i];
-    qsort((void *)order, count, sizeof(NamedAttr *), compare_entries);
+    if (order == few)
+        sort_few(few, count);
+    else
+        qsort((void *)order, count, sizeof(NamedAttr *), compare_entries);
     NamedAttr *sorted = NEW_ARRAY(context->arena, NamedAttr, count);
     int kept = 0;
     for (size_t i = 0; i < count; i++)
@@ -187,7 +201,7 @@ Attrs attrs_with(Context *context, Attrs attrs, const char *name, const Attr *va
 const Attr *attrs_find(Attrs attrs, const char *name)
 {
     for (int i = 0; i < attrs.count; i++)
-        if (attrs.items[i].name && string_equal(attrs.items[i].name, name))
+        if (attrs.items[i].name && *attrs.items[i].name == *name && string_equal(attrs.items[i].name, name))
             return attrs.items[i].value;
     return NULL;
 }

@@ -7,8 +7,40 @@
 
 #include "compiler/ir/tensor.h"
 
+static const double powers_of_ten[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+
+/* Gives what print_finite does for a float from 1e-4 up to 1e6, many times sooner. In that range its product
+ * with each of the powers is exact in a double, so it is rounded once, as by printf. */
+static bool print_common_float(Buffer *out, double value)
+{
+    enum { FEWEST_DECIMALS = 1, MOST_DECIMALS = 10 }; /* for seven digits */
+    double size = fabs(value);
+    int decimals = FEWEST_DECIMALS;
+    while (size && decimals <= MOST_DECIMALS && size * powers_of_ten[decimals] < 1e6)
+        decimals++;
+    if (size >= 1e6 || decimals > MOST_DECIMALS)
+        return false;
+    if ((float)(rint(size * powers_of_ten[decimals]) / powers_of_ten[decimals]) != size)
+        decimals += 2;
+    uint32_t number = (uint32_t)rint(size * powers_of_ten[decimals]);
+    for (; decimals > 1 && number % 10 == 0; decimals--)
+        number /= 10;
+    char digits[24], *first = digits + sizeof digits;
+    for (; number || decimals >= 0; number /= 10) {
+        *--first = (char)('0' + number % 10);
+        if (--decimals == 0)
+            *--first = '.';
+    }
+    if (signbit(value))
+        *--first = '-';
+    buffer_append(out, first, (size_t)(digits + sizeof digits - first));
+    return true;
+}
+
 static void print_finite(Buffer *out, Element element, double value)
 {
+    if (element == ELEMENT_F32 && print_common_float(out, value))
+        return;
     char digits[32];
     Scalar scalar;
     Tensor rounded = scalar_tensor(&scalar, element);
@@ -40,11 +72,28 @@ void print_number(Buffer *out, Element element, const void *data)
         buffer_format(out, "0x%" PRIX64, scalar.data.u64);
 }
 
+typedef signed char Letters __attribute__((vector_size(16)));
+
+/* Long names, such as those of sources, are most of a snapshot. */
+static bool may_need_escapes(Text text)
+{
+    Letters found = {0}, letters;
+    if (text.size < sizeof letters)
+        return true;
+    for (size_t i = 0, last = text.size - sizeof letters; i < text.size; i += sizeof letters) {
+        memcpy(&letters, text.data + (i < last ? i : last), sizeof letters);
+        found |= (letters < ' ') | (letters > '~') | (letters == '"') | (letters == '\\');
+    }
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return halves[0] || halves[1];
+}
+
 void print_quoted(Buffer *out, Text text)
 {
     size_t plain = 0;
     buffer_append(out, "\"", 1);
-    for (size_t i = 0; i < text.size; i++) {
+    for (size_t i = may_need_escapes(text) ? 0 : text.size; i < text.size; i++) {
         unsigned char c = (unsigned char)text.data[i];
         if (c < ' ' || c > '~' || c == '"' || c == '\\') {
             buffer_append(out, text.data + plain, i - plain);

@@ -49,7 +49,7 @@ bool op_in_dialect(const Op *op, const char *dialect)
 const AttrSpec *op_attr_spec(const OpInfo *info, const char *name)
 {
     for (const AttrSpec *spec = info->attributes; spec && spec->name; spec++)
-        if (string_equal(spec->name, name))
+        if (*spec->name == *name && string_equal(spec->name, name))
             return spec;
     return NULL;
 }

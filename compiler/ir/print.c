@@ -14,11 +14,26 @@ typedef struct {
     Map collected;
 } Printer;
 
-#define PUT(p, literal) buffer_append((p)->out, "" literal, sizeof(literal) - 1)
+/* Inlined, most of these are a move or two. */
+static inline __attribute__((always_inline)) void put_bytes(Buffer *out, const char *data, size_t size)
+{
+    char *end = size < out->capacity - out->size ? out->data + out->size : buffer_reserve(out, size);
+    out->size += size;
+    memcpy(end, data, size);
+    end[size] = '\0';
+}
+
+#define PUT(p, literal) put_bytes((p)->out, "" literal, sizeof(literal) - 1)
 
 static void put(Printer *p, const char *string)
 {
-    buffer_append_string(p->out, string);
+    put_bytes(p->out, string, strlen(string));
+}
+
+static inline void put_separator(Printer *p, int index)
+{
+    if (index)
+        PUT(p, ", ");
 }
 
 static bool is_resource(const Constant *constant)
@@ -157,7 +172,7 @@ static void print_ints(Printer *p, const Attr *attr)
     else
         PUT(p, "[");
     for (int i = 0; i < attr->ints.count; i++) {
-        put(p, i ? ", " : "");
+        put_separator(p, i);
         if (attr->is_dense && attr->element == ELEMENT_BOOL)
             put(p, attr->ints.items[i] ? "true" : "false");
         else
@@ -188,7 +203,7 @@ static void print_attr(Printer *p, const Attr *attr)
     case ATTR_ARRAY:
         PUT(p, "[");
         for (int i = 0; i < attr->array.count; i++) {
-            put(p, i ? ", " : "");
+            put_separator(p, i);
             print_attr(p, attr->array.items[i]);
         }
         PUT(p, "]");
@@ -222,8 +237,9 @@ static void print_dictionary(Printer *p, const char *before, Attrs attrs)
     if (!attrs.count)
         return;
     put(p, before);
+    PUT(p, "{");
     for (int i = 0; i < attrs.count; i++) {
-        put(p, i ? ", " : "{");
+        put_separator(p, i);
         print_name(p->out, attrs.items[i].name);
         if (attrs.items[i].value->kind != ATTR_UNIT) {
             PUT(p, " = ");
@@ -252,8 +268,7 @@ enum { NAMES = 1, TYPES = 2 };
 static void print_values(Printer *p, Values values, int parts, const Op *function, Side side)
 {
     for (int i = 0; i < values.count; i++) {
-        if (i)
-            PUT(p, ", ");
+        put_separator(p, i);
         if (parts & NAMES)
             print_value(p, values.items[i]);
         if (parts == (NAMES | TYPES))
@@ -356,7 +371,9 @@ static void print_generic(Printer *p, const Op *op, int depth)
     print_dictionary(p, " ", op->attributes);
     PUT(p, " : (");
     print_list(p, op_operands(op), TYPES);
-    put(p, op->result_count == 1 ? ") -> " : ") -> (");
+    PUT(p, ") -> ");
+    if (op->result_count != 1)
+        PUT(p, "(");
     print_list(p, op_results(op), TYPES);
     if (op->result_count != 1)
         PUT(p, ")");
@@ -386,7 +403,6 @@ void print_module(Context *context, const Op *module, Buffer *out)
     print_op(&(Printer){.context = context, .out = out, .source = ""}, module, 0);
 }
 
-/* A blob is its alignment, as 32 bits, and then its data. */
 const char *attr_text(Context *context, const Attr *attr)
 {
     Buffer out = {.arena = context->arena};
@@ -394,6 +410,7 @@ const char *attr_text(Context *context, const Attr *attr)
     return buffer_string(&out);
 }
 
+/* A blob is its alignment, as 32 bits, and then its data. */
 static void write_resource(Printer *p, const Constant *constant)
 {
     PUT(p, "      ");

@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "compiler/support/vector.h"
 
@@ -56,6 +57,15 @@ static size_t checked_size(Arena *arena, size_t count, size_t size)
     return bytes;
 }
 
+/* Faulting in small pages takes longer than computing what goes into them. */
+static void ask_for_huge_pages(char *data, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+    if (size >= skipped + HUGE_PAGE)
+        madvise(data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 static ArenaBlock *new_block(Arena *arena, ArenaBlock **list, size_t size)
 {
     if (arena->budget && arena->used + size > arena->budget) {
@@ -66,6 +76,7 @@ static ArenaBlock *new_block(Arena *arena, ArenaBlock **list, size_t size)
     ArenaBlock *block = malloc(sizeof *block + size);
     if (!block)
         longjmp(arena->escape, 1);
+    ask_for_huge_pages(block->data, size);
     block->size = size;
     arena->used += size;
     link_block(list, block);

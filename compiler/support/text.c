@@ -120,10 +120,12 @@ char *buffer_reserve(Buffer *buffer, size_t size)
 
 void buffer_append(Buffer *buffer, const void *data, size_t size)
 {
-    char *end = buffer_reserve(buffer, size);
+    char *end =
+        size < buffer->capacity - buffer->size ? buffer->data + buffer->size : buffer_reserve(buffer, size);
+    buffer->size += size;
+    end[size] = '\0';
     if (size)
         memcpy(end, data, size);
-    buffer->size += size;
 }
 
 void buffer_append_string(Buffer *buffer, const char *string)

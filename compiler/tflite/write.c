@@ -101,6 +101,9 @@ static bool write_data(Context *context, const ArtifactSink *sink, const Constan
     size_t size = type_bytes(constant->type);
     if (!size)
         return true;
+    /* Opening would copy data that is not aligned, as ONNX's seldom is. */
+    if (!constant->recipe && !constant->is_splat && !constant->is_elided)
+        return sink->write(sink->user, FILE_NAME, constant->data, size);
     OpenConstant open = constant_open(context, constant);
     bool written = !failed(context) && sink->write(sink->user, FILE_NAME, open.tensor.data, size);
     constant_close(context, &open);

@@ -17,7 +17,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from tests.bench.compare import MEGABYTE, print_row
-from tests.bench.compare_onnx import OWN_MODELS
+from tests.bench.goal import ONNX_MODELS
 from tests.support.c_model import CC, Array, CModel, address, build
 from tests.support.cases import assert_same_outputs
 from tests.support.cli import isolated_smelt
@@ -84,11 +84,11 @@ def main() -> None:
     if options.runs < 1:
         parser.error("the number of runs must be 1 or more")
     if not options.models:
-        subprocess.run([sys.executable, "-m", "tests.bench.onnx_models", OWN_MODELS], cwd=ROOT, check=True)
+        subprocess.run([sys.executable, "-m", "tests.bench.onnx_models", ONNX_MODELS], cwd=ROOT, check=True)
 
     print_row(COLUMNS)
     print_row(["---"] + ["--:"] * (len(COLUMNS) - 1))
-    for model in options.models or [OWN_MODELS / "mobilenet_v2.onnx", OWN_MODELS / "resnet50.onnx"]:
+    for model in options.models or [ONNX_MODELS / "mobilenet_v2.onnx", ONNX_MODELS / "resnet50.onnx"]:
         compare(model.resolve(), options)
 
 

@@ -98,36 +98,32 @@ static void copy_row(char *to, const char *from, const WalkAxis *row, int64_t si
 }
 
 /* A tile of a transposition: `row` is contiguous in the destination and `column` in the source. */
-enum { TILE = 16 };
+enum { TILE = 16, SQUARE = 4 };
 
 typedef uint32_t Words __attribute__((vector_size(16), aligned(4), may_alias));
 
-static void transpose_words(uint32_t *to, int64_t to_stride, const uint32_t *from, int64_t from_stride)
+static inline void transpose_square(uint32_t *to, int64_t to_stride, const uint32_t *from,
+                                    int64_t from_stride)
 {
-    for (int i = 0; i < TILE; i += 4) {
-        for (int j = 0; j < TILE; j += 4) {
-            const uint32_t *source = from + j * from_stride + i;
-            uint32_t *target = to + i * to_stride + j;
-            Words a = *(const Words *)source, b = *(const Words *)(source + from_stride);
-            Words c = *(const Words *)(source + 2 * from_stride),
-                  d = *(const Words *)(source + 3 * from_stride);
-            Words ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
-            Words cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
-            *(Words *)target = (Words){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
-            *(Words *)(target + to_stride) = (Words){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
-            *(Words *)(target + 2 * to_stride) = (Words){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
-            *(Words *)(target + 3 * to_stride) = (Words){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
-        }
-    }
+    Words a = *(const Words *)from, b = *(const Words *)(from + from_stride);
+    Words c = *(const Words *)(from + 2 * from_stride), d = *(const Words *)(from + 3 * from_stride);
+    Words ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
+    Words cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+    *(Words *)to = (Words){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
+    *(Words *)(to + to_stride) = (Words){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
+    *(Words *)(to + 2 * to_stride) = (Words){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
+    *(Words *)(to + 3 * to_stride) = (Words){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
 }
 
 static void copy_tile(char *to, const char *from, const WalkAxis *row, const WalkAxis *column, int64_t size)
 {
-    if (size == 4 && row->size == TILE && column->size == TILE)
-        transpose_words((uint32_t *)to, column->strides[0], (const uint32_t *)from, row->strides[1]);
-    else
-        for (int64_t i = 0; i < column->size; i++)
-            copy_row(to + i * column->strides[0] * size, from + i * size, row, size);
+    int64_t i = 0, length = row->size, to_stride = column->strides[0], from_stride = row->strides[1];
+    for (; size == 4 && length % SQUARE == 0 && i + SQUARE <= column->size; i += SQUARE)
+        for (int64_t j = 0; j < length; j += SQUARE)
+            transpose_square((uint32_t *)to + i * to_stride + j, to_stride,
+                             (const uint32_t *)from + j * from_stride + i, from_stride);
+    for (; i < column->size; i++)
+        copy_row(to + i * to_stride * size, from + i * size, row, size);
 }
 
 static WalkAxis tile_part(WalkAxis axis, int64_t first)
