@@ -290,7 +290,7 @@ Status store_collect(Store *store, int64_t max_bytes, GcReply *outcome, Error *e
 
 bool store_needs_maintenance(Store *store)
 {
-    return store->log_bytes > MAX_LOG_BYTES || store->log_bytes > store->size_limit / 4;
+    return store->has_old_log || store->log_bytes > MAX_LOG_BYTES || store->log_bytes > store->size_limit / 4;
 }
 
 /* What is in the overflow is only there to be fetched, so the memory goes back once it has been left alone.

@@ -5,10 +5,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { OVERFLOW_SIZE = 128 << 20 };
+enum { OVERFLOW_SIZE = 128 << 20, SMALL_LOG_BYTES = 4 << 20 };
 
 /* The page size and auto_vacuum only take effect before the log is turned on. Nothing is synced until
  * the schema stands, as an empty cache is not worth a wait. */
@@ -174,6 +175,10 @@ Status store_open(const char *folder, int64_t size_limit, StoreReporter *reporte
     snprintf(store->path, sizeof store->path, "%s/cache.db", folder);
     snprintf(store->slots_path, sizeof store->slots_path, "%s-chunks", store->path);
     store->report = reporter;
+    char log[sizeof store->path + 8];
+    struct stat info;
+    snprintf(log, sizeof log, "%s-wal", store->path);
+    store->has_old_log = stat(log, &info) == 0 && info.st_size > SMALL_LOG_BYTES;
     int code;
     Status status = open_file(store, &code, error);
     if (status && (code == SQLITE_FULL || code == SQLITE_IOERR))
@@ -388,6 +393,7 @@ static bool run_checkpoint(Db *db, int mode)
 
 Status store_checkpoint(Store *store, Error *error)
 {
+    store->has_old_log = false;
     if (store->is_in_memory)
         return STATUS_OK;
     /* The bulk is copied while jobs go on writing; only the remainder holds them up. */

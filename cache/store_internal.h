@@ -28,6 +28,7 @@ struct Store {
     _Atomic int64_t removals;
     bool is_removing; /* under the write lock: the transaction has deleted a job */
     atomic_bool over_limit, file_over_limit;
+    atomic_bool has_old_log; /* left by a crash. Each start reads all of it, so it must not pile up */
     int64_t no_room_until; /* under the write lock: all that is left is spared, so looking again is futile */
 
     pthread_mutex_t files_lock; /* held to open a reader, and after the write lock to replace the database */

@@ -231,6 +231,8 @@ Status server_open(Server *server, const Settings *settings, const Location *loc
               LOG_TEXT("cache_dir", location->folder), LOG_NUMBER("cache_limit", settings->cache_size),
               LOG_NUMBER("workers", server->worker_count));
     jobs_resume_detached(server);
+    if (store_needs_maintenance(server->store))
+        server_keep_house(server);
     supervisor_note_ready();
     return STATUS_OK;
 }

@@ -11,8 +11,10 @@ enum {
     WINDOW = 4, /* requests in flight */
     MAX_STARTS = 8,
     LONGEST_START_MS = 10 * 1000,
+    MAX_EAGER_PAUSE_MS = 50, /* just after the daemon was last seen */
     MAX_PAUSE_MS = 500,
-    BUSY_PATIENCE = 20, /* times the retry time: a daemon that says it is busy will get round to us */
+    RESTART_PATIENCE = 5, /* times the retry time, for a daemon that keeps coming back and going away */
+    BUSY_PATIENCE = 20,   /* times the retry time: a daemon that says it is busy will get round to us */
     MIN_SILENCE_MS = 1000,
     MAX_SILENCE_MS = 10 * 60 * 1000, /* even from a daemon that answers pings */
 };
@@ -23,7 +25,8 @@ typedef struct {
     Task *task;
     bool single_try;
     bool timed_out;
-    int busy_ms; /* the last try was refused with this time to wait */
+    bool was_cut_off; /* the last try reached a daemon, which then went away */
+    int busy_ms;      /* the last try was refused with this time to wait */
     int64_t last_probe;
     int starts;
     bool located;
@@ -279,6 +282,7 @@ static Status try_once(Call *call)
 
     /* A refusal leaves the connection sound, and closing it would let go of the jobs that it carried. */
     bool refused = call->sent == call->taken + 1 && call->slots[call->taken % WINDOW].arrived;
+    call->was_cut_off = connected && !call->timed_out && !call->slots[call->taken % WINDOW].arrived;
     bool is_worth_keeping = status != STATUS_UNAVAILABLE || (has_served && call->busy_ms);
     if (connected && (!status || (refused && is_worth_keeping)))
         client_keep_link(client, call->link);
@@ -310,7 +314,7 @@ static int64_t scatter(int64_t milliseconds)
 static Status retry(Call *call)
 {
     const SmeltClient *client = call->task->client;
-    int64_t first_failure = 0, busy_since = 0;
+    int64_t first_failure = 0, last_seen = 0, busy_since = 0;
     for (int failures = 0;; failures++) {
         size_t taken = call->taken;
         Status status = try_once(call);
@@ -331,12 +335,15 @@ static Status retry(Call *call)
         }
         if (failures == 0)
             first_failure = clock_ms();
+        if (failures == 0 || call->was_cut_off)
+            last_seen = clock_ms();
         /* The first failure may be no more than an idle connection to a daemon that has since gone. */
-        int64_t waited = clock_ms() - first_failure;
-        if (failures > 0 && waited >= client->retry_ms)
+        int64_t waited = clock_ms() - last_seen;
+        bool is_hopeless = clock_ms() - first_failure >= RESTART_PATIENCE * client->retry_ms;
+        if (failures > 0 && (waited >= client->retry_ms || is_hopeless))
             return failure(status, "cannot reach the daemon at %s: %s",
                            client->server ? client->server : call->location.socket, thread_error()->message);
-        int64_t pause = failures + waited / 8;
+        int64_t pause = (failures < MAX_EAGER_PAUSE_MS ? failures : MAX_EAGER_PAUSE_MS) + waited / 8;
         if ((status = pause_before_retry(call, pause < MAX_PAUSE_MS ? pause : MAX_PAUSE_MS)))
             return status;
     }

@@ -204,7 +204,7 @@ def test_verify_sets_aside_a_database_whose_structure_is_damaged(bench):
 
 @pytest.mark.parametrize(
     ("size", "room"),
-    [(1000, 0), (5 * MIB, 0), (5 * MIB, 3 * MIB)],
+    [(1000, 0), (5 * MIB, 0), (5 * MIB, 2 * MIB)],
     ids=["inline", "streamed", "fills-halfway"],
 )
 def test_with_a_full_disk_jobs_are_answered_uncached(bench, size, room):

@@ -71,6 +71,7 @@ def test_a_full_queue_says_busy_but_keeps_room_for_others_and_for_hits(fake_smel
     late("submit", "unavailable", **submission(b"late"))
     assert late.compile(b"cached")["hit"]
     assert late.submit(b"second")["hit"]
+    wait_until(lambda: late.count("running"))
     assert (late.count("queued"), late.count("busy")) == (4, 2)
     gate.touch()
     assert finish(greedy, *jobs) == ["ok"] * 5
@@ -178,4 +179,4 @@ def test_a_connection_over_the_limit_is_told_so_and_a_flood_is_cut_off(fake_smel
     for wire in [second, *flood]:
         wire.close()
     wait_until(lambda: first.count("connections") == 2)
-    third("ping")
+    wait_until(lambda: third.send("ping") or third.receive()["status"] == "ok")
