@@ -103,15 +103,19 @@ static void run_parallel(void *user, int count, void (*task)(void *data, int ind
     free(helpers);
 }
 
+/* Other attachments, such as rules, count through the pipeline, which is in the key. */
 static bool memo_digest(const JobServices *services, const char *key, Digest *digest)
 {
-    static const KeyPart parts[] = {KEY_BUILD, KEY_MODEL, KEY_ATTACHMENTS};
+    static const KeyPart parts[] = {KEY_BUILD, KEY_MODEL};
+    const InputFile *samples = find_file(services, "@calibration");
     HeapBuffer text = {0};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         const char *part = key_part(&services->run->spec->key, parts[i]);
         heap_append(&text, part, strlen(part) + 1);
     }
-    heap_append(&text, key, strlen(key));
+    heap_append(&text, key, strlen(key) + 1);
+    if (samples)
+        heap_append(&text, samples->chunks.data, samples->chunks.size);
     bool is_whole = !text.failed;
     if (is_whole)
         *digest = digest_of(text.data, text.size);

@@ -64,8 +64,8 @@ typedef struct {
      * is at most thread_count, which changes no result. */
     void (*run_parallel)(void *user, int count, void (*task)(void *data, int index), void *data);
     int thread_count;
-    /* Results, such as calibrated ranges, that hold for any job with these inputs and this key. What is
-     * recalled is valid until the next recall. */
+    /* Results, such as calibrated ranges, that hold for any job with this model, these samples and this key.
+     * What is recalled is valid until the next recall. */
     bool (*recall)(void *user, const char *key, const uint8_t **data, size_t *size);
     void (*remember)(void *user, const char *key, const void *data, size_t size);
 } DriverHost;

@@ -2,6 +2,7 @@
 #include "compiler/ir/services.h"
 
 #include "compiler/driver/pipeline_edits.h"
+#include "compiler/driver/plugins.h"
 #include "compiler/passes/passes.h"
 
 typedef struct {
@@ -80,7 +81,7 @@ static const char *memo_key(Job *job, const Pass *pass, const char *details)
             PUSH(&job->arena, earlier, job->pipeline.items[i]);
     }
     Buffer key = {.arena = &job->arena};
-    buffer_format(&key, "%s\n%s\n", pipeline_print(&job->context, &earlier, 0), details);
+    buffer_format(&key, "%s\n%s\n%s", pipeline_print(&job->context, &earlier, 0), details, plugin_options());
     Text rest = text_of(job->options.canonical), line;
     while (text_split(&rest, '\n', &line))
         if (!leaves_import_alone(line))

@@ -266,6 +266,15 @@ static bool needs_rounding(Context *context, const Op *op, int operand, const Qu
            !is_fill_of(context, op, operand, 0);
 }
 
+/* Whether it is a max pool, spelt out as maxima of slices of an image that is padded with minus infinity. */
+static bool pools_over_infinity(Context *context, const Op *op)
+{
+    for (int axis = 0; axis < MAX_SPATIAL_RANK && nn_is(op, NN_MAX) && nn_producer(op->operands[1], NN_SLICE);
+         axis++)
+        op = op->operands[1]->producer->operands[0]->producer;
+    return nn_is(op, NN_PAD) && is_fill_of(context, op, PAD_FILL, -INFINITY);
+}
+
 static bool pass_scale_backwards(Builder *b, Op *op)
 {
     Context *context = b->context;
@@ -278,6 +287,8 @@ static bool pass_scale_backwards(Builder *b, Op *op)
         return false;
     if (nn_is(producer, NN_GATHER) || nn_is(producer, NN_GATHER_ND))
         return rewrite_decline("a whole table would be quantized for the sake of a few rows");
+    if (nn_is(producer, NN_MAX) && pools_over_infinity(context, producer))
+        return rewrite_decline("not every runtime's quantize saturates an infinity");
     bool is_needed = false;
     for (int i = 0; i < producer->operand_count; i++)
         is_needed |= needs_rounding(context, producer, i, &result);

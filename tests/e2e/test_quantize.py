@@ -301,6 +301,29 @@ def test_floats_that_become_indices_are_not_rounded(shared_smelt, tmp_path):
         assert model.error(report["path"]) < 0.02
 
 
+AWKWARD = {
+    "a constant that adds an axis": ("a = Add (x, deep) t = Tanh (a) y = ReduceMean (t, last)", 0.05),
+    "padding of minus infinity": (
+        "y = MaxPool <kernel_shape = [3,3], dilations = [2,2], pads = [1,1,1,1]> (x)",
+        0.01,
+    ),
+    "sizes as floats": ('s = Shape (x) n = Mul (s, more) y = Resize <mode = "nearest"> (x, , , n)', 0.02),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_operands(shared_smelt, tmp_path, name):
+    body, most = AWKWARD[name]
+    model = float_model(
+        tmp_path,
+        f"g (float[N,2,9,9] x) => (float[] y) {{ {body} }}",
+        deep=[[[[[0.4]]]]],
+        last=[4],
+        more=[1, 1, 2, 3],
+    )
+    assert model.error(model.quantize(shared_smelt)["path"]) < most
+
+
 def test_layers_in_a_loop(shared_smelt, tmp_path):
     text = """g (float[1,40] x) => (float[1,40] y) {
         y = Loop (rounds, go, x) <body = f (int64 i, bool on, float[1,40] h) => (bool more, float[1,40] n) {

@@ -104,3 +104,16 @@ def test_float_edges_are_no_float_ops_but_others_are(shared_smelt, tmp_path, tar
         "nn.div at 'y'"
         in shared_smelt("compile", model.path, "-o", tmp_path / "m.c", *flags, status=1).stderr
     )
+
+
+def test_c_layers_round_exactly_as_the_reference_kernels(shared_smelt, tmp_path):
+    """A step in the logits would be several after a softmax."""
+    text = """g (float[200,8,2,2] x) => (float[] y) {
+        features = Conv (x, filters)
+        mean = ReduceMean <keepdims = 0> (features, axes)
+        y = MatMul (mean, w)
+    }"""
+    model = float_model(tmp_path, text, filters=weights(4, 8, 1, 1), axes=[2, 3], w=weights(4, 50))
+    inputs, expected = reference_run(shared_smelt, model, *INTEGERS)
+    report = model.quantize(shared_smelt, *INTEGERS, output="model.c")
+    assert_within(CModel(report["path"], report, ["-O0"]).run(inputs), expected, 0)

@@ -131,12 +131,13 @@ static bool lower_layer(Builder *b, Op *op)
                         ints_all((Ints){weights.parameters.zero_points, (int)weights.parameters.count}, 0);
     if (is_depthwise)
         filter = nn_move_axis(b, filter, 0, -1);
+    const char *kernel = is_depthwise          ? "quantized_depthwise"
+                         : is_transposed       ? "quantized_conv_transpose"
+                         : nn_is(op, NN_DENSE) ? "quantized_dense"
+                                               : "quantized_conv";
     return replace_by_call(
-        b, &result,
-        is_depthwise    ? "quantized_depthwise"
-        : is_transposed ? "quantized_conv_transpose"
-                        : "quantized_conv",
-        VALUES(x.integers, filter, channels), cgen_window(context, op, groups, inputs, outputs / groups),
+        b, &result, kernel, VALUES(x.integers, filter, channels),
+        cgen_window(context, op, groups, inputs, outputs / groups),
         INTS(x.parameters.zero_points[0], result.zero_point, result.lowest, result.highest));
 }
 

@@ -34,7 +34,7 @@ INLINE Number quantize_sum_T(int64_t sum, const int32_t *factor, Range range)
 }
 
 /* quantized_conv_T: each output channel has a multiplier, a shift, a bias and its weights' zero point in
- * `channels`. A dense layer is a window of one cell. */
+ * `channels`. */
 STEP void quantized_conv_T(Number *RESTRICT y, const Number *x, const Number *filter, const int32_t *channels,
                            const Window *window, int32_t x_zero, int32_t y_zero, int32_t lowest,
                            int32_t highest)
@@ -55,6 +55,29 @@ STEP void quantized_conv_T(Number *RESTRICT y, const Number *x, const Number *fi
                 w += taps - 1;
             }
             *y++ = quantize_sum_T((int64_t)sum + channel[2], channel, range);
+        }
+    }
+}
+
+/* quantized_dense_T: as a conv with a window of one cell, but it rounds just once, halves away from 0. */
+STEP void quantized_dense_T(Number *RESTRICT y, const Number *x, const Number *weights,
+                            const int32_t *channels, const Window *window, int32_t x_zero, int32_t y_zero,
+                            int32_t lowest, int32_t highest)
+{
+    const ptrdiff_t inputs = window->inputs;
+    for (ptrdiff_t row = 0; row < window->batches; row++, x += inputs) {
+        for (ptrdiff_t output = 0; output < window->outputs; output++) {
+            const int32_t *channel = channels + 4 * output;
+            int32_t sum = 0;
+            for (ptrdiff_t i = 0; i < inputs; i++)
+                sum +=
+                    (int32_t)(int16_t)(x[i] - x_zero) * (int16_t)(weights[output * inputs + i] - channel[3]);
+            const int64_t product = saturate_sum((int64_t)sum + channel[2]) * channel[0];
+            const int64_t size =
+                ((product < 0 ? -product : product) + ((int64_t)1 << (31 - channel[1]) >> 1)) >>
+                (31 - channel[1]);
+            const int64_t steps = (product < 0 ? -size : size) + y_zero;
+            *y++ = (Number)(steps < lowest ? lowest : steps > highest ? highest : steps);
         }
     }
 }

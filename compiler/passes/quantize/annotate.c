@@ -127,7 +127,8 @@ static void clip_masked_logits(Annotator *a, const Op *softmax)
     double margin = NEGLIGIBLE + log(length > 0 ? (double)length : USUAL_LENGTH) -
                     (adds ? fmin(mask->range.highest, 0) : 0);
     if (adds) {
-        double lowest = scores->range.lowest - scores->range.highest - margin;
+        /* With a zero point below 0, LiteRT's QUANTIZE would wrap a huge negative number around. */
+        double lowest = fmin(scores->range.lowest - scores->range.highest - margin, -2 * mask->range.highest);
         set_range(mask,
                   (Range){mask->is_mask ? fmin(lowest, mask->range.lowest) : lowest, mask->range.highest});
         mask->is_mask = true;
@@ -182,7 +183,8 @@ static void learn_backwards(Annotator *a, const Op *op)
     bool is_exact = needs_exact_operands(a, op);
     for (int i = 0; i < op->operand_count; i++) {
         Facts *operand = facts_of(a, op->operands[i]);
-        operand->is_exact |= is_exact && is_f32(op->operands[i]) && !operand->fixed;
+        operand->is_exact |=
+            (is_exact || (nn_is(op, NN_RESIZE) && i > 0)) && is_f32(op->operands[i]) && !operand->fixed;
         /* Where the model has parameters after an activation, they serve before it too. */
         const Facts *result =
             scale_rule(op) == PICKS && op->result_count == 1 ? facts_of(a, op->results[0]) : NULL;

@@ -41,6 +41,22 @@ static bool spell_out_other_l2_norm(Builder *b, Op *op)
     return !has_kernel && decompose(b, op);
 }
 
+/* XNNPACK takes a quantized constant of one element for a scalar, and so loses the axes that it would add. */
+static bool raise_rank_first(Builder *b, Op *op)
+{
+    for (int i = 0; i < 2 && op->operand_count == 2 && is_elementwise(op) && is_f32(op); i++) {
+        Value *number = op->operands[i], *x = op->operands[1 - i];
+        Shape axes = {0};
+        while (axes.rank < value_rank(number) - value_rank(x))
+            shape_append(&axes, axes.rank);
+        if (axes.rank && type_count(number->type) == 1 && is_constant(b->context, number)) {
+            op_set_operand(b->context, op, 1 - i, nn_expand_dims(b, x, ints_of_shape(&axes)));
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Kernels take no weight of -128. Moving those few by a step keeps the model's scales and all the others. */
 static bool narrow_weights(Builder *b, Op *op)
 {
@@ -58,6 +74,7 @@ static bool narrow_weights(Builder *b, Op *op)
 static const Pattern patterns[] = {
     {"multiply-by-reciprocal", ROOT(NN_DIV), multiply_by_reciprocal},
     {"narrow-weights", NULL, narrow_weights},
+    {"raise-rank-first", NULL, raise_rank_first},
     {"negate-by-mul", ROOT(NN_NEG), negate_by_mul},
     {"spell-out-l2-norm", ROOT(NN_L2_NORMALIZE), spell_out_other_l2_norm},
     {"spell-out-softplus", ROOT(NN_SOFTPLUS), decompose},

@@ -8,6 +8,7 @@
 
 /* The bounds on a step of an operand, or of a layer's sums, in steps of the result. */
 #define GREATEST_RATIO 120.0
+#define GREATEST_REQUANTIZE_RATIO 0x1p13
 #define LEAST_SUM_RATIO 0x1p-26
 #define GREATEST_BIAS 0x1p30
 
@@ -72,7 +73,7 @@ static double greatest_scale(const Quantization *parameters)
 /* The greatest step that the kernel has to bring to the result's scale. */
 static double operand_step(const Op *op)
 {
-    bool multiplies = scale_rule(op) != RESCALES;
+    bool multiplies = scale_rule(op) == MULTIPLIES || scale_rule(op) == LAYER;
     double step = multiplies;
     for (int i = 0; i < op->operand_count; i++) {
         const Op *input = annotation_of(op->operands[i]);
@@ -109,7 +110,7 @@ static void make_room_for_bias(Context *context, const Op *layer, const Op *resu
 
 static void widen_result(Context *context, const Op *op, Op *result)
 {
-    double least = operand_step(op) / GREATEST_RATIO;
+    double least = operand_step(op) / (scale_rule(op) == PICKS ? GREATEST_REQUANTIZE_RATIO : GREATEST_RATIO);
     if (is_free(result) && parameters_of(result)->scales[0] < least && isnormal((float)least))
         set_steps(context, result, least, parameters_of(result)->zero_points[0]);
 }
@@ -126,12 +127,14 @@ static void apply_rule(Context *context, const Op *op)
             widen_result(context, op, result);
             make_room_for_bias(context, op, result);
         }
-        if (rule == LAYER || rule == MULTIPLIES || rule == RESCALES)
-            widen_result(context, op, result);
-        else if (is_free(result) && rule == FIXED_RANGE)
+        if (!is_free(result) || rule == FREE)
+            continue;
+        if (rule == FIXED_RANGE)
             set_type(context, result, type_for_range(context, op->results[i], fixed_range(op)));
-        else if (is_free(result) && (rule == BLENDS || (rule == PICKS && picks_from_one(context, op))))
+        else if (rule == BLENDS || (rule == PICKS && picks_from_one(context, op)))
             copy_steps(context, result, input);
+        else
+            widen_result(context, op, result);
     }
 }
 

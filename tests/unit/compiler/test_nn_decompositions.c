@@ -58,6 +58,7 @@ static const Case cases[] = {
     LINE("strides = [3], pads = [4, 1]", "5", "[6,2,4]", "11"),
     LINE("strides = [2]", "3", "[6,1,4]", "5"),
     {"conv_transpose", "strides = [2, 1, 3], padding = \"same\"", "f32[?2,3,?4,2,3]; f32[2,3,2,4,3]; f32[2]; i32[3] = 5 4 6", NULL},
+    {"conv_blocked", "layout = \"NCHW4c\", filter_layout = \"OIHW4o4i\", padding = \"same\"", "f32[?2,2,3,3,4]; f32[1,2,3,3,4,4]; f32[4]", NULL},
     {"depth_to_space", "block_size = 2", "f32[?2,?3,?4,?8]", NULL},
     {"space_to_depth", "block_size = 3", "f32[?2,?3,?6,2]", NULL},
     {"space_to_batch", "block = [2, 3]", "f32[?2,?3,?4,2]; %i64[2,2] = 0 1 3 2", NULL},
