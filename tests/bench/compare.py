@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.paths import MODELS, ROOT
 
-OWN_MODELS = ROOT / ".deps" / "bench"
+OWN_MODELS = ROOT / ".deps" / "bench-tf"
 DENSE = MODELS / "dense" / "model"
 MEGABYTE = 1e6
 
@@ -33,6 +33,10 @@ def run_module(name: str, *arguments: Path) -> subprocess.CompletedProcess[str]:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def model_name(model: Path) -> str:
+    return model.parent.name if model.stem in ("model", "saved_model") else model.stem
 
 
 def print_row(cells: list[str]) -> None:

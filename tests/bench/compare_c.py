@@ -16,7 +16,7 @@ from statistics import median
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from tests.bench.compare import MEGABYTE, print_row
+from tests.bench.compare import MEGABYTE, model_name, print_row
 from tests.bench.goal import ONNX_MODELS
 from tests.support.c_model import CC, Array, CModel, address, build
 from tests.support.cases import assert_same_outputs
@@ -71,8 +71,7 @@ def compare(model: Path, options: argparse.Namespace) -> None:
         planned = smelt("ir", report["job"], "--after", "cgen-plan-memory").stdout
         live = int(re.findall(r"cgen.live_bytes = (\d+)", planned)[0])
     times = [f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}", f"{emx:.0f}", f"{emx / ours:.0f}"]
-    name = model.parent.name if model.stem == "model" else model.stem
-    print_row([name, *times, f"{code.workspace_bytes / MEGABYTE:.2f}", f"{live / MEGABYTE:.2f}"])
+    print_row([model_name(model), *times, f"{code.workspace_bytes / MEGABYTE:.2f}", f"{live / MEGABYTE:.2f}"])
 
 
 def main() -> None:

@@ -13,7 +13,6 @@ ONNX_NAMES = {"mobilenet_v2": "MobileNetV2", "resnet50": "ResNet50", "bert_base"
 class Models:
     saved_models: list[Path]
     onnx: dict[str, Path]  # by the keys of ONNX_NAMES
-    others: list[Path]  # small models of any format
 
 
 @dataclass(frozen=True)

@@ -4,23 +4,19 @@ smelt's time is that of the whole process, with an empty cache, a running daemon
 are slow, and run once.
 """
 
-import os
-import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import geometric_mean, median
-from tempfile import TemporaryDirectory
 
-from tests.bench.compare import MEGABYTE, run_module, time_process
+from tests.bench.compare import MEGABYTE, model_name, time_process
 from tests.bench.goal import ONNX_NAMES, Models, Row
+from tests.bench.peers import time_onnx2tf, time_tensorflow
 from tests.support.cli import isolated_smelt
-from tests.support.paths import ROOT, SMELT
+from tests.support.paths import SMELT
 
-ONNX2TF = ROOT / ".deps" / "onnx2tf" / "bin" / "onnx2tf"
-FASTEST_PATH = ["--tflite_backend", "flatbuffer_direct", "--not_use_onnxsim", "--disable_strict_mode"]
 RUNS = 7
 
 
@@ -37,20 +33,6 @@ def time_smelt(model: Path, flags: list[str]) -> float:
         return time_process([SMELT, "compile", model, "-o", smelt.folder / "out.tflite", *flags], smelt.env)
 
 
-def time_tensorflow(model: Path) -> float | None:
-    """None if it cannot convert the model."""
-    with TemporaryDirectory() as folder:
-        done = run_module("tensorflow_converter", model, Path(folder, "out.tflite"))
-    return None if done.returncode else float(done.stdout.split()[-1])
-
-
-def time_onnx2tf(model: Path) -> float:
-    with TemporaryDirectory() as folder:
-        copy = shutil.copy(model, folder)  # it may write to its input
-        command = [ONNX2TF, "-i", copy, "-o", Path(folder, "out"), "--non_verbose", *FASTEST_PATH]
-        return time_process(command, dict(os.environ))
-
-
 def speedup_row(work: str, beside: str, ours: float, theirs: float, goal: float) -> Row:
     return Row(
         work, beside, f"{ours * 1000:.1f} ms; {theirs * 1000:.0f} ms", theirs / ours, goal, is_floor=True
@@ -63,7 +45,7 @@ def measure_saved_models(models: list[Path]) -> Iterator[Row]:
         if theirs := time_tensorflow(model):
             flags = signature_flags(model)
             ours = median(time_smelt(model, flags) for _ in range(RUNS))
-            name = model.parent.name if model.name in ("model", "saved_model") else model.name
+            name = model_name(model)
             print(f"{name}: {ours * 1000:.1f} ms, TensorFlow {theirs * 1000:.0f} ms", file=sys.stderr)
             times.append((name, ours, theirs))
     if not times:

@@ -1,18 +1,13 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds smelt and times it beside another tool. Each benchmark takes --help.
-# usage: tests/bench/run.sh [tensorflow|onnx|c|tuned|scaling|quantized] [ARGUMENT...]
+# usage: tests/bench/run.sh [goals|c|tuned|scaling|quantized] [ARGUMENT...]
 set -euo pipefail
 caller=$PWD
 cd "$(dirname "$(realpath "$0")")/../.."
 source deploy/setup.sh
 
-prepare_tensorflow() {
-    use_python tests/requirements.txt
-    module=compare
-}
-
 # onnx2tf pins its own versions of our packages, and needs Python 3.12.
-prepare_onnx() {
+prepare_goals() {
     local folder=$PWD/.deps/onnx2tf
     if [[ ! -x $folder/bin/onnx2tf ]]; then
         if python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then
@@ -23,8 +18,9 @@ prepare_onnx() {
         fi
         "$folder/bin/pip" install --quiet onnx2tf==2.6.9
     fi
-    VENV=torch use_python tests/hub/requirements.txt
-    module=compare_onnx
+    (VENV=torch use_python tests/hub/requirements.txt && python -m tests.bench.onnx_models .deps/bench-onnx)
+    use_python tests/requirements.txt
+    module=goals
 }
 
 # emx-onnx-cgen pins its own version of onnx.
@@ -50,14 +46,16 @@ prepare_quantized() {
     module=compare_quantized
 }
 
-benchmark=tensorflow
-if declare -F "prepare_${1:-}" >/dev/null; then
+benchmark=goals
+if [[ ${1:-} == tensorflow || ${1:-} == onnx ]]; then
+    set -- --only cold "${@:2}"
+elif declare -F "prepare_${1:-}" >/dev/null; then
     benchmark=$1
     shift
 fi
 install_packages build test bench
 "prepare_$benchmark"
-build "${SMELT_BUILD_DIR:-build}"
+build "${SMELT_BUILD_DIR:-build}" -DSMELT_TESTS=ON
 
 export PYTHONPATH=$PWD
 cd "$caller"
