@@ -6,6 +6,13 @@
 
 enum { BUSY_TIMEOUT_MS = 5000 };
 
+static _Thread_local bool only_prepares;
+
+void db_only_prepare(bool is_on)
+{
+    only_prepares = is_on;
+}
+
 bool db_check(Db *db, int code)
 {
     if (db->error.status || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
@@ -121,7 +128,7 @@ sqlite3_stmt *db_bind(Db *db, const char *sql, const DbValue *values, size_t cou
 
 bool db_next_row(Db *db, sqlite3_stmt *statement)
 {
-    if (db->error.status)
+    if (db->error.status || only_prepares)
         return false;
     int code = sqlite3_step(statement);
     return db_check(db, code) && code == SQLITE_ROW;

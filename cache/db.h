@@ -84,6 +84,9 @@ void db_script(Db *db, const char *sql);
 #define db_run(db, ...) db_finish(db, db_query(db, __VA_ARGS__))
 #define db_number(db, ...) db_finish(db, db_query(db, __VA_ARGS__))
 
+/* While this is on, the calling thread's statements, but for scripts, do nothing and give no rows. */
+void db_only_prepare(bool is_on);
+
 sqlite3_stmt *db_bind(Db *db, const char *sql, const DbValue *values, size_t count);
 bool db_next_row(Db *db, sqlite3_stmt *statement);
 /* Runs to the end. Returns the last row's first column, or 0. */

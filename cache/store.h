@@ -23,6 +23,8 @@ typedef void StoreReporter(const char *event, const char *detail);
 Status store_open(const char *folder, int64_t size_limit, StoreReporter *reporter, Store **opened,
                   Error *error);
 void store_close(Store *store);
+/* Prepares the statements that a job needs. It changes nothing. */
+void store_rehearse(Store *store);
 
 /* ---- Chunks and blobs */
 

@@ -32,3 +32,8 @@ foreach(name IN ITEMS jansson msgpack nettle)
 endforeach()
 target_link_libraries(smelt PRIVATE $<TARGET_FILE:smelt_proto> ${archives})
 target_link_options(smelt PRIVATE LINKER:--as-needed)
+# CMake pads a build's search path with empty entries, each of which means the current folder.
+list(LENGTH archives archive_count)
+if(archive_count EQUAL 3)
+  set_target_properties(smelt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+endif()

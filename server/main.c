@@ -3,6 +3,7 @@
 #include "server/process.h"
 #include "server/server.h"
 #include "server/supervisor.h"
+#include "server/warm_up.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -28,6 +29,7 @@ static void prepare_process(void)
     /* Messages are reused from the heap without page faults; anything larger goes back when freed. */
     mallopt(M_MMAP_THRESHOLD, 3 * MAX_PAYLOAD_SIZE);
     mallopt(M_TRIM_THRESHOLD, 8 * MAX_PAYLOAD_SIZE);
+    mallopt(M_TOP_PAD, WARM_HEAP_SIZE);
 #endif
 }
 

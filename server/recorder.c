@@ -3,10 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    BATCH_SIZE = 8 * CHUNK_SIZE,
-    SMALL_SNAPSHOT = 16 * 1024, /* compressed in less time than a thread takes to start */
-};
+enum { BATCH_SIZE = 8 * CHUNK_SIZE };
 
 typedef struct {
     char *name;
@@ -32,13 +29,6 @@ static bool wait_for_helper(Recorder *recorder)
     if (recorder->helper_error.status && !recorder->error.status)
         recorder->error = recorder->helper_error;
     return !recorder->error.status;
-}
-
-static void start_helper(Recorder *recorder, void *(*work)(void *), bool is_worth_a_thread)
-{
-    recorder->is_helping = is_worth_a_thread && pthread_create(&recorder->helper, NULL, work, recorder) == 0;
-    if (!recorder->is_helping)
-        work(recorder);
 }
 
 static void hash_batch(Batch *batch)
@@ -120,7 +110,9 @@ static bool seal_chunk(Recorder *recorder)
     Batch spare = recorder->writing;
     recorder->writing = *batch;
     *batch = spare;
-    start_helper(recorder, write_batch, true);
+    recorder->is_helping = pthread_create(&recorder->helper, NULL, write_batch, recorder) == 0;
+    if (!recorder->is_helping)
+        write_batch(recorder);
     return true;
 }
 
@@ -154,47 +146,16 @@ bool recorder_write(Recorder *recorder, const char *file, const void *data, size
     return true;
 }
 
-static void *compress_snapshot(void *user)
-{
-    Recorder *recorder = user;
-    if (!snapshot_encode(&recorder->encoder, heap_bytes(&recorder->previous_text),
-                         heap_bytes(&recorder->text), LAST_IN(recorder->frames, HeapBuffer)))
-        error_no_memory(&recorder->helper_error);
-    return NULL;
-}
-
-/* Rows without text get their empty frames late, so that they need not wait for the helper. */
-static bool add_frames(Recorder *recorder)
-{
-    if (!wait_for_helper(recorder))
-        return false;
-    while (COUNT_IN(recorder->frames, HeapBuffer) < COUNT_IN(recorder->trace.rows, TraceRow) &&
-           !recorder->frames.failed)
-        heap_append(&recorder->frames, &(HeapBuffer){0}, sizeof(HeapBuffer));
-    return check_memory(recorder, !recorder->frames.failed && !recorder->trace.rows.failed);
-}
-
 bool recorder_add_snapshot(Recorder *recorder, const TraceRow *row, Bytes text)
 {
+    size_t index = COUNT_IN(recorder->trace.rows, TraceRow);
     trace_add(&recorder->trace, row);
-    if (!text.size)
-        return !recorder->error.status;
-    if (!add_frames(recorder))
-        return false;
-    HeapBuffer spare = recorder->previous_text;
-    recorder->previous_text = recorder->text;
-    recorder->text = spare;
-    heap_truncate(&recorder->text, 0);
-    heap_append(&recorder->text, text.data, text.size);
-    if (!check_memory(recorder, !recorder->text.failed))
-        return false;
-    start_helper(recorder, compress_snapshot, text.size > SMALL_SNAPSHOT);
-    return true;
+    return check_memory(recorder, !text.size || snapshot_queue_add(&recorder->snapshots, index, text));
 }
 
 bool recorder_finish(Recorder *recorder, BlobList *files, JobRecord *record)
 {
-    if (recorder->error.status || !seal_chunk(recorder) || !add_frames(recorder))
+    if (recorder->error.status || !seal_chunk(recorder) || !wait_for_helper(recorder))
         return false;
     if (!check_memory(recorder, list_chunks(recorder, &recorder->filling, &record->last_outputs)))
         return false;
@@ -211,7 +172,8 @@ bool recorder_finish(Recorder *recorder, BlobList *files, JobRecord *record)
         Blob blob = {.name = file->name, .digest = file->digest.text, .size = file->size};
         heap_append(&recorder->blobs, &blob, sizeof blob);
     }
-    record->frames = (const HeapBuffer *)recorder->frames.data;
+    check_memory(recorder, snapshot_queue_finish(&recorder->snapshots,
+                                                 COUNT_IN(recorder->trace.rows, TraceRow), &record->frames));
     record->chunk_lists = (const HeapBuffer *)recorder->chunk_lists.data;
     *files = (BlobList){(const Blob *)recorder->blobs.data, COUNT_IN(recorder->blobs, Blob)};
     return check_memory(recorder, !recorder->blobs.failed && trace_rows(&recorder->trace, &record->trace));
@@ -233,11 +195,8 @@ void recorder_free(Recorder *recorder)
     heap_free(&recorder->blobs);
     heap_free(&recorder->digests);
     free_buffers_in(&recorder->chunk_lists);
-    free_buffers_in(&recorder->frames);
     visit_batch(&recorder->filling, heap_free);
     visit_batch(&recorder->writing, heap_free);
     trace_free(&recorder->trace);
-    snapshot_encoder_free(&recorder->encoder);
-    heap_free(&recorder->text);
-    heap_free(&recorder->previous_text);
+    snapshot_queue_free(&recorder->snapshots);
 }

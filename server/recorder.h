@@ -1,9 +1,9 @@
 /* Takes what a compile produces as it comes. The artifact streams into the store in chunks and snapshots are
- * compressed, both on a second thread while the compiler goes on, so neither is ever held whole. */
+ * compressed, both on other threads while the compiler goes on, so neither is ever held whole. */
 #pragma once
 
-#include "cache/snapshot.h"
 #include "cache/store.h"
+#include "server/snapshot_queue.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -27,17 +27,15 @@ typedef struct {
     HeapBuffer blobs;       /* of Blob, likewise */
     Batch filling;
     Trace trace;
+    SnapshotQueue snapshots;
 
-    /* The helper thread does one thing at a time, and has these members while it does. */
+    /* The helper thread writes one batch at a time, and has these members while it does. */
     pthread_t helper;
     bool is_helping;
     Error helper_error;
     atomic_bool is_writing;
     Batch writing;
     HeapBuffer digests; /* of all the chunks so far */
-    SnapshotEncoder encoder;
-    HeapBuffer text, previous_text;
-    HeapBuffer frames; /* of HeapBuffer, one for each row of the trace */
 } Recorder;
 
 bool recorder_write(Recorder *recorder, const char *file, const void *data, size_t size);

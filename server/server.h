@@ -63,7 +63,7 @@ typedef struct {
     size_t max_connections;
     Counters counters;
 
-    Task housekeeping;
+    Task warming_heap, warming_store, housekeeping;
     bool is_housekeeping, socket_is_gone, maintenance_failed, should_trim;
     uint64_t started, last_active, trimmed, stopping_since, drained_since; /* by the loop's clock */
     bool is_stopping;

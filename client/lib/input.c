@@ -205,10 +205,12 @@ static Status read_whole(Input *input, int file, Task *task)
         /* A pipe that has no writer yet reads as ended, but does not poll so. */
         if (poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, TICK_MS) > 0) {
             size_t before = contents->size;
-            void *room = heap_extend(contents, PIPE_READ_SIZE);
+            /* One byte more than a file has shows its end. */
+            size_t wanted = input->size && before <= input->size ? input->size - before + 1 : PIPE_READ_SIZE;
+            void *room = heap_extend(contents, wanted);
             if (!room)
                 return failure_no_memory();
-            ssize_t count = read(file, room, PIPE_READ_SIZE);
+            ssize_t count = read(file, room, wanted);
             if (count < 0 && errno != EAGAIN && errno != EINTR)
                 return failure_from_errno("read", input->path);
             heap_truncate(contents, before + (count > 0 ? (size_t)count : 0));
