@@ -89,7 +89,22 @@ typedef struct {
     const Patterns *groups;
     size_t group_count;
     int64_t rewrites_left;
+    const Op *uncounted;  /* the root, until its ops have added to `rewrites_left` */
+    uint32_t first_value; /* that the patterns made */
 } Rewriter;
+
+/* The ops are counted only if it comes to that, which spares most passes a walk. An op that a pattern added
+ * does not count. */
+static bool may_rewrite(Rewriter *rewriter)
+{
+    if (rewriter->rewrites_left == 0 && rewriter->uncounted) {
+        FOR_EACH_NESTED_OP(op, rewriter->uncounted)
+            if (!op->result_count || op->results[0]->number < rewriter->first_value)
+                rewriter->rewrites_left += REWRITES_PER_OP;
+        rewriter->uncounted = NULL;
+    }
+    return rewriter->rewrites_left-- > 0;
+}
 
 static bool apply_patterns(Rewriter *rewriter, Op *op)
 {
@@ -102,7 +117,7 @@ static bool apply_patterns(Rewriter *rewriter, Op *op)
             Builder b = builder_before(context, op);
             if (!pattern->apply(&b, op) && !failed(context))
                 continue;
-            if (--rewriter->rewrites_left < 0)
+            if (!may_rewrite(rewriter))
                 report_failure(context->diagnostics, FAILURE_INTERNAL, op->source,
                                "rewriting does not come to an end; the last pattern was '%s'", pattern->name);
             return true;
@@ -138,9 +153,7 @@ static bool sweep(Rewriter *rewriter, Block *block)
 
 void rewrite_sweeps(Context *context, Op *root, const Patterns *groups, size_t group_count, int max_sweeps)
 {
-    Rewriter rewriter = {context, groups, group_count, REWRITES_AT_LEAST};
-    FOR_EACH_NESTED_OP(op, root)
-        rewriter.rewrites_left += REWRITES_PER_OP;
+    Rewriter rewriter = {context, groups, group_count, REWRITES_AT_LEAST, root, context->next_value};
     bool changed = true;
     for (int count = 0; changed && count < max_sweeps && keep_going(context); count++) {
         changed = false;
