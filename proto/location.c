@@ -77,14 +77,29 @@ static Status make_private_folder(const char *parent, char *path, size_t size, E
     return STATUS_OK;
 }
 
-static Status find_default_folder(char *folder, Error *error)
+static bool name_default_folder(char path[PATH_MAX])
 {
     const char *cache_home = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    return cache_home && *cache_home == '/'
+               ? join(path, PATH_MAX, cache_home, "smelt")
+               : home && *home == '/' && join(path, PATH_MAX, home, ".cache/smelt");
+}
+
+bool location_exists(const char *folder)
+{
     char path[PATH_MAX];
-    bool named = cache_home && *cache_home == '/'
-                     ? join(path, sizeof path, cache_home, "smelt")
-                     : home && *home == '/' && join(path, sizeof path, home, ".cache/smelt");
-    if (named && resolve_folder(path, folder) && access(folder, W_OK) == 0 && !is_on_network(folder))
+    if (!folder || !*folder)
+        folder = getenv("SMELT_CACHE_DIR");
+    if (!folder || !*folder)
+        folder = name_default_folder(path) ? path : "";
+    return access(folder, W_OK) == 0;
+}
+
+static Status find_default_folder(char *folder, Error *error)
+{
+    char path[PATH_MAX];
+    if (name_default_folder(path) && resolve_folder(path, folder) && access(folder, W_OK) == 0 &&
+        !is_on_network(folder))
         return STATUS_OK;
     return make_private_folder("/var/tmp", folder, PATH_MAX, error);
 }

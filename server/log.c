@@ -77,6 +77,16 @@ void log_stop(void)
     pthread_timedjoin_np(state.writer, NULL, &deadline);
 }
 
+/* Appends the characters up to the next that needs an escape, and returns their count. */
+static size_t append_plain(HeapBuffer *line, const char *text, const char *end)
+{
+    const char *next = text;
+    while (next < end && (unsigned char)*next >= ' ' && *next != 0x7f && *next != '"' && *next != '\\')
+        next++;
+    heap_append(line, text, (size_t)(next - text));
+    return (size_t)(next - text);
+}
+
 static void append_string(HeapBuffer *line, const char *text)
 {
     const char *end = text + strlen(text), *valid_end = text;
@@ -91,7 +101,7 @@ static void append_string(HeapBuffer *line, const char *text)
         else if ((unsigned char)*text < ' ' || *text == 0x7f)
             heap_printf(line, "\\u%04x", *text);
         else
-            heap_append(line, text, 1);
+            text += append_plain(line, text, valid_end) - 1;
     }
     heap_append(line, "\"", 1);
 }

@@ -82,7 +82,10 @@ static void on_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
     bool is_fault = info->si_code > 0;
-    if (is_fault || info->si_pid == getpid())
+    /* A mapped file that is cut short or cannot be read is the cache's trouble, which the next server finds.
+     */
+    bool is_of_file = number == SIGBUS && info->si_code == BUS_ADRERR;
+    if ((is_fault && !is_of_file) || (!is_fault && info->si_pid == getpid()))
         blame_watched(number);
     /* A fault comes again by itself, with its address, for a sanitizer or a core dump. */
     sigaction(number, &record.earlier[number], NULL);

@@ -4,6 +4,7 @@
 #include "server/log.h"
 #include "server/quarantine.h"
 #include "server/recorder.h"
+#include "server/scheduling.h"
 #include "server/translate.h"
 
 #include <inttypes.h>
@@ -304,6 +305,7 @@ void run_execute(Run *run)
         commit_mishap(run, &error, (JobRecord){0});
     } else {
         run->has_started = true;
+        scheduling_yield_to_wakers();
         quarantine_watch(run->spec->key.job.text);
         compile_and_record(run);
         quarantine_watch(NULL);

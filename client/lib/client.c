@@ -114,6 +114,8 @@ void smelt_client_free(SmeltClient *client)
     close_idle_links(client);
     for (size_t i = 0; i < TEXT_SETTING_COUNT; i++)
         free(*text_setting(client, i));
+    for (size_t i = 0; i < SMALL_NOTES; i++)
+        free(client->notes[i]);
     free(client);
 }
 

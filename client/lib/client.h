@@ -5,9 +5,10 @@
 
 #include <stdatomic.h>
 
-enum { TICK_MS = 100, IDLE_LINKS = 64 };
+enum { TICK_MS = 100, IDLE_LINKS = 64, SMALL_NOTES = 1024 };
 
 typedef struct Link Link;
+typedef struct SmallNote SmallNote;
 
 struct SmeltClient {
     char *server; /* NULL for the private daemon */
@@ -21,6 +22,7 @@ struct SmeltClient {
     atomic_bool daemon_is_foreign;
     /* Slots rather than a list, since a lock might be held at the moment the host forks. */
     _Atomic(Link *) idle[IDLE_LINKS];
+    _Atomic(SmallNote *) notes[SMALL_NOTES]; /* see file_memo.h; each is from malloc */
 };
 
 /* NULL if there is none. */

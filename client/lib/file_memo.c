@@ -7,14 +7,16 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
-    NOTE_COUNT = 4096,
+    LARGE_NOTES = 4096,
     SETTLING_SECONDS = 2, /* some file systems count whole seconds */
     NANOSECONDS = 1000 * 1000 * 1000,
 };
@@ -41,30 +43,69 @@ static bool has_trusted_times(int file)
     return false;
 }
 
-static bool identify(int file, int64_t kind, FileIdentity *identity)
+/* A thread takes it out of its place for as long as it looks at it. */
+struct SmallNote {
+    FileIdentity identity;
+    size_t size;
+    uint8_t value[];
+};
+
+static FileIdentity identify(const struct stat *info, int64_t kind)
 {
-    struct stat info;
-    memset(identity, 0, sizeof *identity);
-    if (fstat(file, &info) != 0 || !S_ISREG(info.st_mode))
+    return (FileIdentity){kind,          (int64_t)info->st_dev, (int64_t)info->st_ino,
+                          info->st_size, info->st_mtim,         info->st_ctim};
+}
+
+static bool is_large(const FileMemo *memo)
+{
+    return memo->identity.size >= LARGE_FILE_SIZE;
+}
+
+bool file_memo_find(SmeltClient *client, const struct stat *info, MemoKind kind, FileMemo *memo)
+{
+    if (!client || !S_ISREG(info->st_mode) || !info->st_size)
         return false;
-    *identity = (FileIdentity){kind,         (int64_t)info.st_dev, (int64_t)info.st_ino,
-                               info.st_size, info.st_mtim,         info.st_ctim};
+    memo->client = client;
+    memo->identity = identify(info, kind);
+    uint64_t hash =
+        (uint64_t)checksum_of((Bytes){(const uint8_t *)&memo->identity, offsetof(FileIdentity, size)});
+    memo->place = hash % (is_large(memo) ? LARGE_NOTES : SMALL_NOTES);
+    if (!is_large(memo))
+        return true;
+    Location location;
+    Error ignored;
+    /* A client of a named server makes no cache folder. */
+    if ((client->server && !location_exists(client->cache_dir)) ||
+        location_find(client->cache_dir, &location, &ignored))
+        return false;
+    snprintf(memo->path, sizeof memo->path, "%s/digests/%03zx", location.folder, memo->place);
     return true;
 }
 
-bool file_memo_find(const SmeltClient *client, int file, MemoKind kind, FileMemo *memo)
+static SmallNote *swap_small_note(const FileMemo *memo, SmallNote *note)
 {
-    Location location;
-    Error ignored;
-    const FileIdentity *identity = &memo->identity;
-    if (!client || !identify(file, kind, &memo->identity) || identity->size < LEAST_NOTED_SIZE ||
-        !has_trusted_times(file) || location_find(client->cache_dir, &location, &ignored))
-        return false;
-    memo->file = file;
-    uint64_t hash = (uint64_t)checksum_of((Bytes){(const uint8_t *)identity, offsetof(FileIdentity, size)});
-    snprintf(memo->path, sizeof memo->path, "%s/digests/%03x", location.folder,
-             (unsigned)(hash % NOTE_COUNT));
-    return true;
+    return atomic_exchange(&memo->client->notes[memo->place], note);
+}
+
+static bool recall_small(const FileMemo *memo, void *value, size_t size)
+{
+    SmallNote *note = swap_small_note(memo, NULL);
+    bool fits =
+        note && note->size == size && memcmp(&note->identity, &memo->identity, sizeof note->identity) == 0;
+    if (fits)
+        memcpy(value, note->value, size);
+    free(swap_small_note(memo, note));
+    return fits;
+}
+
+static void remember_small(const FileMemo *memo, Bytes value)
+{
+    SmallNote *note = malloc(sizeof *note + value.size);
+    if (!note)
+        return;
+    *note = (SmallNote){memo->identity, value.size};
+    memcpy(note->value, value.data, value.size);
+    free(swap_small_note(memo, note));
 }
 
 /* A note is the value and this sum, which ties it to the file and finds a note that is half written. */
@@ -85,7 +126,7 @@ static int open_own_note(const FileMemo *memo, int flags)
     return -1;
 }
 
-bool file_memo_recall(const FileMemo *memo, void *value, size_t size)
+static bool recall_large(const FileMemo *memo, void *value, size_t size)
 {
     int note = open_own_note(memo, O_RDONLY);
     if (note < 0)
@@ -94,6 +135,11 @@ bool file_memo_recall(const FileMemo *memo, void *value, size_t size)
     ssize_t count = readv(note, (struct iovec[]){{value, size}, {&sum, sizeof sum}}, 2);
     close(note);
     return count == (ssize_t)(size + sizeof sum) && sum == seal(memo, (Bytes){value, size});
+}
+
+bool file_memo_recall(const FileMemo *memo, void *value, size_t size)
+{
+    return (is_large(memo) ? recall_large : recall_small)(memo, value, size);
 }
 
 /* Writes through a mapping can leave the times as they are. The kernel refuses a lease on a file that is open
@@ -108,25 +154,26 @@ static bool is_open_for_writing(int file)
     return false;
 }
 
-bool file_memo_is_settled(const FileMemo *memo)
+bool file_memo_is_settled(const FileMemo *memo, int file)
 {
     time_t settled = time(NULL) - SETTLING_SECONDS;
     return memo->identity.modified.tv_sec <= settled && memo->identity.changed.tv_sec <= settled &&
-           !is_open_for_writing(memo->file);
+           has_trusted_times(file) && !is_open_for_writing(file);
 }
 
-bool file_memo_stamp(FileMemo *memo)
+bool file_memo_stamp(FileMemo *memo, int file)
 {
-    FileIdentity *identity = &memo->identity;
-    if (futimens(memo->file, NULL) != 0 || !identify(memo->file, identity->kind, identity))
+    struct stat info;
+    if (futimens(file, NULL) != 0 || !has_trusted_times(file) || fstat(file, &info) != 0)
         return false;
-    struct timespec stamp = {identity->modified.tv_sec, (identity->modified.tv_nsec + 1) % NANOSECONDS};
-    return futimens(memo->file, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, stamp}) == 0 &&
-           identify(memo->file, identity->kind, identity) && identity->modified.tv_sec == stamp.tv_sec &&
-           identity->modified.tv_nsec == stamp.tv_nsec;
+    struct timespec stamp = {info.st_mtim.tv_sec, (info.st_mtim.tv_nsec + 1) % NANOSECONDS};
+    if (futimens(file, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, stamp}) != 0 || fstat(file, &info) != 0)
+        return false;
+    memo->identity = identify(&info, memo->identity.kind);
+    return info.st_mtim.tv_sec == stamp.tv_sec && info.st_mtim.tv_nsec == stamp.tv_nsec;
 }
 
-void file_memo_remember(const FileMemo *memo, Bytes value)
+static void remember_large(const FileMemo *memo, Bytes value)
 {
     int note = open_own_note(memo, O_WRONLY);
     if (note < 0) {
@@ -142,4 +189,9 @@ void file_memo_remember(const FileMemo *memo, Bytes value)
     if (count != (ssize_t)(value.size + sizeof sum) || ftruncate(note, count) != 0)
         unlink(memo->path);
     close(note);
+}
+
+void file_memo_remember(const FileMemo *memo, Bytes value)
+{
+    (is_large(memo) ? remember_large : remember_small)(memo, value);
 }

@@ -128,7 +128,7 @@ static bool hash_next_chunks(Hashing *hashing, uint8_t *scratch)
         return false;
     }
     digest_chunks(data.data, data.size, input->chunks + index);
-    for (size_t i = 0; !input->data && i < chunk_count(data.size); i++)
+    for (size_t i = 0; input->path && i < chunk_count(data.size); i++)
         input->checksums[index + i] =
             checksum_of((Bytes){input->chunks[index + i].bytes, DIGEST_SIZE},
                         (Bytes){data.data + i * CHUNK_SIZE, chunk_size_at(data.size, i)});
@@ -163,6 +163,7 @@ static size_t hashes_size(const Input *input)
 
 static Status allocate_hashes(Input *input)
 {
+    free(input->chunks);
     if (!(input->chunks = calloc(hashes_size(input) + 1, 1)))
         return failure_no_memory();
     input->checksums = (int64_t *)(input->chunks + chunk_count(input->size));
@@ -196,14 +197,14 @@ static Status hash_chunks(Input *input, int file, Task *task)
     return !status && hashing.error ? read_failure(input, hashing.error) : status;
 }
 
-static Status read_whole(Input *input, int file, Task *task)
+static Status read_whole(Input *input, int file, bool is_pipe, Task *task)
 {
     HeapBuffer *contents = &input->contents;
     heap_truncate(contents, 0);
     Status status = STATUS_OK;
     for (bool ended = false; !status && !ended;) {
         /* A pipe that has no writer yet reads as ended, but does not poll so. */
-        if (poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, TICK_MS) > 0) {
+        if (!is_pipe || poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, TICK_MS) > 0) {
             size_t before = contents->size;
             /* One byte more than a file has shows its end. */
             size_t wanted = input->size && before <= input->size ? input->size - before + 1 : PIPE_READ_SIZE;
@@ -239,16 +240,12 @@ static Status hash_open_file(Input *input, int file, Task *task)
     if (!regular && !S_ISFIFO(info.st_mode))
         return failure(STATUS_BAD_REQUEST, "cannot read '%s': it is neither a file nor a pipe", input->path);
     input->size = (uint64_t)info.st_size;
-    Status status = !regular || input->size <= INLINE_LIMIT ? read_whole(input, file, task) : STATUS_OK;
-    if (status || (status = allocate_hashes(input)))
-        return status;
     FileMemo memo;
-    bool has_memo = !input->data && file_memo_find(task->client, file, MEMO_OF_INPUT, &memo) &&
-                    memo.identity.size == (int64_t)input->size;
-    if (has_memo && file_memo_recall(&memo, input->chunks, hashes_size(input)))
-        return STATUS_OK;
-    bool may_remember = has_memo && file_memo_is_settled(&memo);
-    if ((status = hash_chunks(input, file, task)))
+    bool may_remember =
+        file_memo_find(task->client, &info, MEMO_OF_INPUT, &memo) && file_memo_is_settled(&memo, file);
+    Status status =
+        !regular || input->size <= INLINE_LIMIT ? read_whole(input, file, !regular, task) : STATUS_OK;
+    if (status || (status = allocate_hashes(input)) || (status = hash_chunks(input, file, task)))
         return status;
     if (regular && !is_unchanged(file, &info))
         return input_changed(input);
@@ -257,10 +254,22 @@ static Status hash_open_file(Input *input, int file, Task *task)
     return STATUS_OK;
 }
 
+static bool recall_hashes(Input *input, SmeltClient *client)
+{
+    struct stat info;
+    FileMemo memo;
+    if (stat(input->path, &info) != 0 || !file_memo_find(client, &info, MEMO_OF_INPUT, &memo))
+        return false;
+    input->size = (uint64_t)info.st_size;
+    return !allocate_hashes(input) && file_memo_recall(&memo, input->chunks, hashes_size(input));
+}
+
 static Status hash_input(Input *input, Task *task)
 {
     if (!input->path)
         return allocate_hashes(input) ? STATUS_OUT_OF_MEMORY : hash_chunks(input, -1, task);
+    if (recall_hashes(input, task->client))
+        return STATUS_OK;
     int file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0)
         return failure_from_errno("read", input->path);
@@ -292,7 +301,7 @@ Status inputs_describe(Inputs *inputs, Task *task, InputFileList *list)
             .name = input->name,
             .size = (int64_t)input->size,
             .chunks = {(const uint8_t *)input->chunks, chunk_count(input->size) * sizeof(Digest)},
-            .data = {input->data, total <= INLINE_LIMIT ? input->size : 0},
+            .data = {input->data, input->data && total <= INLINE_LIMIT ? input->size : 0},
         };
     }
     task_begin_stage(task, NULL, 0);

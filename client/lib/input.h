@@ -1,5 +1,5 @@
 /* The files of a job. One on disk is read twice, to hash it and to send the chunks that the daemon lacks,
- * and is never mapped: a mapped file that someone truncates would kill the host. A large one that has not
+ * and is never mapped: a mapped file that someone truncates would kill the host. One that has not
  * changed since it was last hashed is not hashed again. */
 #pragma once
 
@@ -13,7 +13,7 @@ typedef struct {
     const uint8_t *data; /* all of the file, or NULL if it stays on disk */
     HeapBuffer contents; /* owns the data of a small file or a pipe */
     Digest *chunks;      /* NULL until hashed */
-    int64_t *checksums;  /* of the chunks of a file that stays on disk; they lie behind the digests */
+    int64_t *checksums;  /* of the chunks of a file on disk; they lie behind the digests */
 } Input;
 
 /* Starts zeroed. */

@@ -93,43 +93,37 @@ Status output_publish(Output *output)
 }
 
 /* Dating a file takes its owner, and would show under its other names too. */
-static int open_sole_file(const char *path, struct stat *info)
+static bool may_have_note(const struct stat *info)
 {
-    bool fits = stat(path, info) == 0 && S_ISREG(info->st_mode) && info->st_size >= LEAST_NOTED_SIZE &&
-                info->st_nlink == 1 && info->st_uid == geteuid();
-    return fits ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    return info->st_size >= LARGE_FILE_SIZE && info->st_nlink == 1 && info->st_uid == geteuid();
 }
 
-void output_note(const Output *output, const SmeltClient *client, const char *digest)
+void output_note(const Output *output, SmeltClient *client, const char *digest)
 {
     const struct stat *ours = &output->finished;
-    struct stat info;
-    int file = ours->st_size >= LEAST_NOTED_SIZE ? open_sole_file(output->path, &info) : -1;
+    int file = may_have_note(ours) ? open(output->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (file < 0)
         return;
+    struct stat info;
     FileMemo memo;
-    const FileIdentity *found = &memo.identity;
-    if (file_memo_find(client, file, MEMO_OF_OUTPUT, &memo) && found->inode == (int64_t)ours->st_ino &&
-        found->size == ours->st_size && !memcmp(&found->modified, &ours->st_mtim, sizeof found->modified) &&
-        file_memo_stamp(&memo))
+    if (fstat(file, &info) == 0 && info.st_ino == ours->st_ino && info.st_size == ours->st_size &&
+        info.st_mtim.tv_sec == ours->st_mtim.tv_sec && info.st_mtim.tv_nsec == ours->st_mtim.tv_nsec &&
+        file_memo_find(client, &info, MEMO_OF_OUTPUT, &memo) && file_memo_stamp(&memo, file))
         file_memo_remember(&memo, (Bytes){(const uint8_t *)digest, strlen(digest)});
     close(file);
 }
 
-bool output_is_there(Output *output, const SmeltClient *client, const char *path, const char *digest)
+bool output_is_there(Output *output, SmeltClient *client, const char *path, const char *digest)
 {
     struct stat info;
-    int file = open_sole_file(path, &info);
-    if (file < 0)
-        return false;
     FileMemo memo;
     DigestHex noted = {0};
-    bool is_there = file_memo_find(client, file, MEMO_OF_OUTPUT, &memo) &&
-                    file_memo_recall(&memo, noted.text, DIGEST_HEX_SIZE) && strcmp(noted.text, digest) == 0;
-    close(file);
-    if (is_there)
-        *output = (Output){.descriptor = -1, .path = strdup(path), .finished = info};
-    return is_there && output->path;
+    if (stat(path, &info) != 0 || !may_have_note(&info) ||
+        !file_memo_find(client, &info, MEMO_OF_OUTPUT, &memo) ||
+        !file_memo_recall(&memo, noted.text, DIGEST_HEX_SIZE) || strcmp(noted.text, digest) != 0)
+        return false;
+    *output = (Output){.descriptor = -1, .path = strdup(path), .finished = info};
+    return output->path;
 }
 
 void output_close(Output *output)

@@ -20,9 +20,9 @@ Status output_write(Output *output, const void *data, size_t size);
 Status output_finish(Output *output);
 Status output_publish(Output *output);
 /* For a published file: notes the digest of its contents. */
-void output_note(const Output *output, const SmeltClient *client, const char *digest);
+void output_note(const Output *output, SmeltClient *client, const char *digest);
 /* Instead of opening and writing: true if the file is unchanged since a note of that digest. Noting it again
  * then dates it as if it had been written. */
-bool output_is_there(Output *output, const SmeltClient *client, const char *path, const char *digest);
+bool output_is_there(Output *output, SmeltClient *client, const char *path, const char *digest);
 /* Removes what was not published. */
 void output_close(Output *output);

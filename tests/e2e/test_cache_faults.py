@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 
@@ -69,6 +70,11 @@ def bench(smelt, tmp_path):
     return Bench(smelt, tmp_path)
 
 
+def is_at_gate(wire):
+    running = [row["job"] for row in wire("jobs").get("jobs", []) if row["state"] == "running"]
+    return running and wire("wait", job=running[0]).get("progress", {}).get("pass") == "gate"
+
+
 def is_uncached(report):
     return any(
         row["severity"] == "warning" and "not cached" in row["message"] for row in report["diagnostics"]
@@ -110,19 +116,35 @@ def test_the_loss_of_many_chunks_costs_one_compile(bench, loss, finder):
     assert (bench.smelt.json("stats")["compiles"], bench.verify(), bench.set_aside()) == (1, {}, [])
 
 
-def test_a_bit_that_flips_in_an_input_during_the_compile_is_not_in_the_artifact(bench):
+@pytest.mark.parametrize("damage", ["overwritten", "truncated"])
+def test_damage_to_an_input_during_the_compile_harms_neither_artifact_nor_job(bench, damage):
     model, gate = bench.model(0, 3 * MIB), bench.folder / "gate"
-    with ThreadPoolExecutor(1) as thread:
-        wire = private_wire(bench.smelt)
-        compiled = thread.submit(bench.compile, model, f"load,gate:{gate}")
-        wait_until(lambda: wire("jobs").get("jobs"))
-        job = wire("jobs")["jobs"][0]["job"]
-        wait_until(lambda: wire("wait", job=job).get("progress", {}).get("pass") == "gate")
-        with bench.chunks.open("r+b") as file:
-            file.write(bytes(8))
-        gate.touch()
-        compiled.result()
-    assert (bench.smelt.json("stats")["damaged_chunks"], bench.verify()) == (1, {})
+    for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
+        bench.smelt.env[name] += ":handle_sigbus=0"
+    # Twice, as a second crash of the job's own making would quarantine it.
+    for _ in range(2):
+        with ThreadPoolExecutor(1) as thread:
+            wire = private_wire(bench.smelt)
+            compiled = thread.submit(bench.compile, model, f"load,gate:{gate}", "--no-cache")
+            wait_until(partial(is_at_gate, wire))
+            with bench.chunks.open("r+b") as file:
+                file.write(bytes(MIB)) if damage == "overwritten" else file.truncate(0)
+            gate.touch()
+            compiled.result()
+        gate.unlink()
+    assert (bench.smelt.json("stats")["damaged_chunks"] > 0, bench.verify()) == (True, {})
+
+
+def test_a_database_beside_the_chunks_of_another_time_gives_no_wrong_artifact(bench):
+    first, second = bench.model(0, 2 * MIB), bench.model(1, 2 * MIB)
+    bench.compile(first)
+    bench.smelt("stop")
+    copy = bench.database.read_bytes()
+    bench.database.unlink()
+    bench.compile(second)
+    bench.smelt("stop")
+    bench.database.write_bytes(copy)
+    assert [bench.compile(model)["cache"] for model in (first, second, first)] == ["miss", "miss", "hit"]
 
 
 def test_a_flipped_bit_in_a_jobs_record_is_not_served(bench):

@@ -1,10 +1,14 @@
 #include "client/lib/model.h"
 
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -47,6 +51,42 @@ static void every_way_of_hashing_agrees(void **state)
     free(data);
 }
 
+static Digest describe_file(SmeltClient *client, const char *path)
+{
+    Inputs inputs = {0};
+    InputFileList list;
+    Digest digest;
+    assert_int_equal(inputs_add_path(&inputs, "model", path), STATUS_OK);
+    assert_int_equal(inputs_describe(&inputs, &(Task){.client = client}, &list), STATUS_OK);
+    memcpy(&digest, list.items[0].chunks.data, sizeof digest);
+    inputs_free(&inputs);
+    return digest;
+}
+
+static void a_small_file_that_one_client_sees_again_has_its_current_digest(void **state)
+{
+    (void)state;
+    char path[] = "/tmp/smelt-test-XXXXXX";
+    close(mkstemp(path));
+    SmeltClient *client = smelt_client_new();
+    for (int version = 0; version < 4; version++) {
+        int file = open(path, O_WRONLY);
+        assert_int_equal(write(file, &version, sizeof version), sizeof version);
+        assert_int_equal(futimens(file, (struct timespec[]){{1, 0}, {1, 0}}), 0);
+        close(file);
+        /* This one lies long enough to be remembered. */
+        for (time_t settled = time(NULL) + 3; version == 1 && time(NULL) < settled;)
+            usleep(10 * 1000);
+        Digest expected = digest_of(&version, sizeof version);
+        for (int i = 0; i < 2; i++) {
+            Digest found = describe_file(client, path);
+            assert_true(digest_equal(&found, &expected));
+        }
+    }
+    smelt_client_free(client);
+    unlink(path);
+}
+
 static void names_that_climb_or_are_absolute_are_refused(void **state)
 {
     (void)state;
@@ -76,6 +116,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_hashing_agrees),
+        cmocka_unit_test(a_small_file_that_one_client_sees_again_has_its_current_digest),
         cmocka_unit_test(names_that_climb_or_are_absolute_are_refused),
         cmocka_unit_test(a_label_is_the_last_name_that_says_something),
     };

@@ -1,0 +1,27 @@
+#include "server/scheduling.h"
+
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { POLICY_OTHER = 0, SLICE_NANOSECONDS = 20 * 1000 * 1000 };
+
+/* The kernel's struct sched_attr, which older C libraries lack. */
+typedef struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+} Attributes;
+
+/* Since Linux 6.12 a thread with a shorter time slice goes first. Older kernels ignore the slice. */
+void scheduling_yield_to_wakers(void)
+{
+    Attributes attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != POLICY_OTHER)
+        return;
+    attributes.runtime = SLICE_NANOSECONDS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
