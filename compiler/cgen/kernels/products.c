@@ -60,6 +60,8 @@ STEP FUSED void multiply_tile(const Tile *tile)
 {
     if (tile->rows == 1)
         multiply_rows(tile, 1);
+    else if (TILE_ROWS > 2 && tile->rows <= TILE_ROWS / 2)
+        multiply_rows(tile, (TILE_ROWS + 1) / 2);
     else
         multiply_rows(tile, TILE_ROWS);
 }
@@ -78,6 +80,17 @@ STEP void multiply_narrow_tile(const Tile *tile, ptrdiff_t columns)
         memcpy(tile->y + r * tile->y_stride, sums + r * PANEL, (size_t)columns * sizeof(float));
 }
 
+/* prefetch_terms: asks for some of a panel's terms, a cache line each. */
+INLINE void prefetch_terms(const float *panel, ptrdiff_t first, ptrdiff_t end)
+{
+#if LANES == 1
+    (void)panel, (void)first, (void)end;
+#else
+    for (ptrdiff_t k = first; k < end; k++)
+        __builtin_prefetch(panel + k * PANEL, 0, 2);
+#endif
+}
+
 /* multiply_block: adds the terms from k on to the rows from `row` on. x holds just that block. */
 STEP void multiply_block(const Product *product, const float *x, ptrdiff_t x_stride, ptrdiff_t row,
                          ptrdiff_t rows, ptrdiff_t k)
@@ -89,6 +102,8 @@ STEP void multiply_block(const Product *product, const float *x, ptrdiff_t x_str
     tile.depth = least_of(product->depth - k, BLOCK_DEPTH);
     tile.lowest = k + tile.depth == product->depth ? product->lowest : -INFINITY;
     tile.highest = k + tile.depth == product->depth ? product->highest : INFINITY;
+    /* Weights come from memory. While there is work enough, each tile fetches its share of the next panel. */
+    const ptrdiff_t share = rows > 4 * TILE_ROWS ? tile.depth * TILE_ROWS / rows + 1 : 0;
     for (ptrdiff_t column = 0; column < product->columns; column += PANEL) {
         ptrdiff_t columns = least_of(product->columns - column, PANEL);
         tile.panel = product->packed + column * product->depth + k * PANEL;
@@ -100,6 +115,9 @@ STEP void multiply_block(const Product *product, const float *x, ptrdiff_t x_str
             tile.start = start ? start + corner : NULL;
             tile.x = x + r * x_stride;
             tile.rows = least_of(rows - r, TILE_ROWS);
+            if (column + PANEL < product->columns)
+                prefetch_terms(tile.panel + PANEL * product->depth, r / TILE_ROWS * share,
+                               least_of((r / TILE_ROWS + 1) * share, tile.depth));
             if (columns == PANEL)
                 multiply_tile(&tile);
             else
@@ -114,10 +132,12 @@ STEP void dense_float(float *y, const float *x, const float *packed, const float
                       float highest)
 {
     Product product = {y, packed, bias, residual, columns, depth, columns, lowest, highest};
+    const ptrdiff_t block =
+        rows < 2 * BLOCK_ROWS ? rows : BLOCK_ROWS; /* a short rest would read all weights again */
     for (ptrdiff_t end = rows; end <= batches * rows; end += rows) {
-        for (ptrdiff_t row = end - rows; row < end; row += BLOCK_ROWS)
+        for (ptrdiff_t row = end - rows; row < end; row += block)
             for (ptrdiff_t k = 0; k < depth; k += BLOCK_DEPTH)
-                multiply_block(&product, x + row * depth + k, depth, row, least_of(end - row, BLOCK_ROWS), k);
+                multiply_block(&product, x + row * depth + k, depth, row, least_of(end - row, block), k);
         product.packed += (columns + PANEL - 1) / PANEL * PANEL * depth;
     }
 }
