@@ -40,10 +40,10 @@ void store_rehearse(Store *store)
 {
     if (store->is_in_memory)
         return;
-    /* A reader is set up by statements that do have to run. */
+    /* Opening a reader and ending a transaction take statements that do have to run. */
     Error error = {0};
     Db *db = store_begin_read(store, &error);
-    if (!db || store_end(store, db, &error))
+    if (!db || store_end(store, db, &error) || store_end(store, store_begin_write(store), &error))
         return;
     db_only_prepare(true);
     rehearse_job(store);

@@ -1,30 +1,50 @@
 #include "server/warm_up.h"
 
+#include <link.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* An older kernel refuses, and each page then comes when it is touched. */
+static void map_pages(const char *start, size_t size, bool to_write)
+{
+#ifdef MADV_POPULATE_WRITE
+    size_t before = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)start - before, before + size, to_write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+#else
+    (void)start, (void)size, (void)to_write;
+#endif
+}
+
 /* Fresh pages cost a small job more than its passes do. The pieces are too small for malloc to map apart. */
-static void touch_heap(void *unused)
+static void map_heap(void *unused)
 {
     enum { PIECE_COUNT = 3, PIECE_SIZE = WARM_HEAP_SIZE / PIECE_COUNT - (64 << 10) };
     (void)unused;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
     char *pieces[PIECE_COUNT];
     for (int i = 0; i < PIECE_COUNT; i++)
-        pieces[i] = malloc(PIECE_SIZE);
-    for (int i = 0; i < PIECE_COUNT; i++) {
-#ifdef MADV_POPULATE_WRITE
-        if (pieces[i])
-            madvise(pieces[i] - (uintptr_t)pieces[i] % page, PIECE_SIZE, MADV_POPULATE_WRITE);
-#endif
+        if ((pieces[i] = malloc(PIECE_SIZE)))
+            map_pages(pieces[i], PIECE_SIZE, true);
+    for (int i = 0; i < PIECE_COUNT; i++)
         free(pieces[i]);
-    }
+}
+
+/* The program comes first, and the result ends the walk before its libraries. */
+static int map_program(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    const char *headers = (const char *)object->dlpi_phdr;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
+        if (part->p_type == PT_LOAD && !(part->p_flags & PF_W))
+            map_pages(headers + (object->dlpi_addr + part->p_vaddr - (uintptr_t)headers), part->p_memsz,
+                      false);
+    return 1;
 }
 
 static void rehearse(void *store)
 {
     store_rehearse(store);
+    dl_iterate_phdr(map_program, NULL);
 }
 
 static void do_nothing(void *unused)
@@ -34,7 +54,7 @@ static void do_nothing(void *unused)
 
 void warm_up_heap(Pool *pool, Task *task)
 {
-    *task = (Task){.run = touch_heap, .done = do_nothing};
+    *task = (Task){.run = map_heap, .done = do_nothing};
     pool_submit(pool, task);
 }
 
