@@ -68,7 +68,7 @@ static bool try_to_map(Store *store, Mapping *mapping)
     void *data = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return false;
-    pthread_rwlock_rdlock(&store->slots_lock);
+    store_hold_slots(store);
     mapping->store = store;
     mapping->data = data;
     mapping->checksums = calloc(chunk_count(mapping->size), sizeof *mapping->checksums);

@@ -51,6 +51,9 @@ Db *store_try_write(Store *store);
 /* Also deals with any damage that the transaction met. STATUS_UNAVAILABLE if that took a new database. */
 Status store_end(Store *store, Db *db, Error *error);
 
+/* Takes slots_lock for reading. */
+void store_hold_slots(Store *store);
+
 /* Moves the write-ahead log into the database. */
 Status store_checkpoint(Store *store, Error *error);
 /* Tries again to open a file that there was no room for. */
