@@ -15,8 +15,8 @@
 enum {
     MAX_LOG_BYTES = 512 << 20,
     EVICTIONS_A_COMMIT = 16,
-    SPARE_ROOM = 4 << 20, /* for rows, and as slots that a transaction frees are of no use to it */
-    MERGED_TOUCHES = 32,  /* a use is added to one of the last so many, if that is of the same job */
+    MAX_SPARE_ROOM = 32 << 20,
+    MERGED_TOUCHES = 32, /* a use is added to one of the last so many, if that is of the same job */
 };
 
 typedef struct {
@@ -153,6 +153,12 @@ static int64_t used_bytes(const Store *store, Db *db)
     return pages * store->page_size + slots_in_use(db) * CHUNK_SIZE;
 }
 
+/* Kept free for rows, and since neither file can use the other's free space until that is given back. */
+static int64_t spare_room(const Store *store)
+{
+    return MIN(MAX_SPARE_ROOM, store->size_limit / 16);
+}
+
 /* A walk over the jobs in order of use. */
 typedef struct {
     int64_t target;
@@ -181,7 +187,6 @@ static bool sweep_step(Store *store, Db *db, Sweep *sweep)
 {
     int64_t bytes = used_bytes(store, db);
     store->over_limit = bytes > store->size_limit;
-    store->file_over_limit |= store->over_limit;
     if (bytes <= sweep->target)
         return false;
     write_touches(store, db);
@@ -211,7 +216,7 @@ void make_room(Db *db, size_t bytes)
     Store *store = db->writer_of;
     if (store_now() < store->no_room_until)
         return;
-    Sweep sweep = {.target = store->size_limit - (int64_t)bytes - MIN(SPARE_ROOM, store->size_limit / 16)};
+    Sweep sweep = {.target = store->size_limit - (int64_t)bytes - spare_room(store)};
     if (sweep.target < 0 || used_bytes(store, db) <= sweep.target)
         return;
     while (sweep_step(store, db, &sweep))
@@ -255,8 +260,6 @@ static Status shrink_files(Store *store, int64_t size, Error *error)
         if (store_end(store, db, error))
             return error->status;
     }
-    /* If so, the next call finds out whether the slots could be moved. */
-    store->file_over_limit = database_bytes + slot_bytes > store->size_limit;
     return slots_shrink(store, size - database_bytes, error);
 }
 
@@ -305,6 +308,20 @@ static Status maintain_overflow(Store *overflow, Error *error)
     return run_sweep(overflow, &sweep, error) ? error->status : shrink_files(overflow, 0, error);
 }
 
+/* The files are near the limit, and much of that is free space. */
+static bool should_shrink(Store *store)
+{
+    Error ignored; /* whatever follows meets it again */
+    Db *db = store->is_in_memory ? NULL : store_begin_read(store, &ignored);
+    if (!db)
+        return false;
+    int64_t bytes = db_number(db, "PRAGMA page_count") * store->page_size;
+    bytes += slots_in_all(db) * CHUNK_SIZE;
+    int64_t free_bytes = bytes - used_bytes(store, db), margin = spare_room(store) / 2;
+    return !store_end(store, db, &ignored) && bytes > store->size_limit - margin &&
+           free_bytes > (bytes > store->size_limit ? 0 : margin);
+}
+
 Status store_maintain(Store *store, Error *error)
 {
     store_reconnect(store);
@@ -313,8 +330,8 @@ Status store_maintain(Store *store, Error *error)
     bool is_quiet = store_now() - store->last_write > QUIET_BEFORE_CHECKPOINT;
     if (flush_touches(store, error) || (store->over_limit && store_enforce_limit(store, error)))
         return error->status;
-    bool can_shrink = store->file_over_limit && !store->over_limit;
-    if (!store_needs_maintenance(store) && !(is_quiet && (store->log_bytes || can_shrink)))
+    if (!store_needs_maintenance(store) && !(is_quiet && store->log_bytes) && !should_shrink(store))
         return STATUS_OK;
-    return shrink_files(store, store->size_limit, error) ? error->status : store_checkpoint(store, error);
+    return shrink_files(store, store->size_limit - spare_room(store), error) ? error->status
+                                                                             : store_checkpoint(store, error);
 }

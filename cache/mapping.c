@@ -68,7 +68,7 @@ static bool try_to_map(Store *store, Mapping *mapping)
     void *data = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return false;
-    store_hold_slots(store);
+    store->mappings++;
     mapping->store = store;
     mapping->data = data;
     mapping->checksums = calloc(chunk_count(mapping->size), sizeof *mapping->checksums);
@@ -103,7 +103,7 @@ void mapping_free(Mapping *mapping)
 {
     if (mapping->store) {
         munmap(mapping->data, mapping->size);
-        pthread_rwlock_unlock(&mapping->store->slots_lock);
+        mapping->store->mappings--;
     } else {
         free(mapping->data);
     }

@@ -138,11 +138,11 @@ Status slots_shrink(Store *store, int64_t size, Error *error)
 {
     for (bool more = true; more;) {
         Db *db = store_begin_write(store);
-        bool may_move = pthread_rwlock_trywrlock(&store->slots_lock) == 0;
-        more = db->slot_file >= 0 && shrink_step(db, size / CHUNK_SIZE, may_move);
+        bool is_alone = pthread_rwlock_trywrlock(&store->slots_lock) == 0;
+        more = db->slot_file >= 0 && shrink_step(db, size / CHUNK_SIZE, is_alone && !store->mappings);
         /* Readers are let in only once they would see where the chunks have gone. */
         Status status = db_end(db, error);
-        if (may_move)
+        if (is_alone)
             pthread_rwlock_unlock(&store->slots_lock);
         if (store_end(store, db, error) || status)
             return error->status;

@@ -295,14 +295,6 @@ static Db *open_reader(Store *store, Error *error)
     return db;
 }
 
-/* A job holds the slots while it takes any other lock, and a reader takes them under the overflow's. That is
- * safe, as their writer waits for no lock; by only trying, the slots stay out of the order of locks. */
-void store_hold_slots(Store *store)
-{
-    while (pthread_rwlock_tryrdlock(&store->slots_lock) != 0)
-        usleep(200);
-}
-
 static Db *take_reader(Store *store, Error *error)
 {
     pthread_mutex_lock(&store->lock);
@@ -312,7 +304,7 @@ static Db *take_reader(Store *store, Error *error)
     pthread_mutex_unlock(&store->lock);
     db = db ? db : open_reader(store, error);
     if (db)
-        store_hold_slots(store);
+        pthread_rwlock_rdlock(&store->slots_lock);
     return db;
 }
 

@@ -52,7 +52,7 @@ typedef struct {
     int64_t *checksums;
 } Mapping;
 
-/* Fails as store_read_input does. Free the mapping in any case, on the same thread and before `file`. */
+/* Fails as store_read_input does. Free the mapping in any case, before `file`. */
 Status store_map_input(Store *store, const InputFile *file, Mapping *mapping, Error *error);
 /* The file could be damaged at any time, so ask this before keeping what was made from the data. */
 bool mapping_is_intact(const Mapping *mapping);

@@ -27,7 +27,7 @@ struct Store {
     _Atomic int64_t evictions, damaged_chunks, damaged_jobs, databases_set_aside;
     _Atomic int64_t removals;
     bool is_removing; /* under the write lock: the transaction has deleted a job */
-    atomic_bool over_limit, file_over_limit;
+    atomic_bool over_limit;
     atomic_bool has_old_log; /* left by a crash. Each start reads all of it, so it must not pile up */
     int64_t no_room_until; /* under the write lock: all that is left is spared, so looking again is futile */
 
@@ -35,8 +35,10 @@ struct Store {
     _Atomic int64_t generation; /* rises when the database is replaced */
     atomic_bool is_in_memory;   /* an overflow, or the empty stand-in for a file that cannot be opened */
 
-    /* Shared by readers and mappings. Chunks change slots only if it can be had without a wait. */
+    /* Chunks change slots only if this lock, which readers share, can be had at once, and nothing is mapped.
+     */
     pthread_rwlock_t slots_lock;
+    atomic_int mappings;
 
     pthread_mutex_t lock; /* for the rest; never held while the disk is used */
     Db *idle_readers;
@@ -50,9 +52,6 @@ Db *store_begin_write(Store *store);
 Db *store_try_write(Store *store);
 /* Also deals with any damage that the transaction met. STATUS_UNAVAILABLE if that took a new database. */
 Status store_end(Store *store, Db *db, Error *error);
-
-/* Takes slots_lock for reading. */
-void store_hold_slots(Store *store);
 
 /* Moves the write-ahead log into the database. */
 Status store_checkpoint(Store *store, Error *error);

@@ -24,8 +24,10 @@ SMALL_RUNS = 300
 LARGE_RUNS = 21
 ROUNDS = 5
 SETTLING_SECONDS = 3  # until then the client does not remember a file's digest
-GRAPH_COUNT = 40
-GRAPH_LAYERS = 1000
+GRAPH_COUNT = 12 * (os.cpu_count() or 1)
+DEEP = {"layers": 1000, "channels": 4, "side": 8}
+WIDE = {"layers": 6, "channels": 16, "side": 32}
+CALIBRATION_SAMPLES = 32
 
 Command = list[object]
 
@@ -95,25 +97,28 @@ def measure_library() -> Row:
     return Row("Hits a second through the library", "a bare nng echo server", figures, ours / echo, 0.5, True)
 
 
-def write_graphs(folder: Path) -> list[Path]:
-    """Different models of many layers and few weights, so that the compiler's passes decide their time."""
-    nodes, weights = [], []
-    for layer in range(GRAPH_LAYERS):
-        values = np.random.default_rng(layer).random((4, 4, 1, 1), np.float32)
-        weights.append(numpy_helper.from_array(values, f"w{layer}"))
+def write_graphs(folder: Path, layers: int, channels: int, side: int) -> list[Path]:
+    """Residual networks that differ in their first weights, and cost little to move."""
+    chance, shape = np.random.default_rng(0), [1, channels, side, side]
+    nodes = []
+    for layer in range(layers):
         nodes += [
-            helper.make_node("Conv", [f"x{layer}", f"w{layer}"], [f"c{layer}"]),
+            helper.make_node("Conv", [f"x{layer}", f"w{layer}"], [f"c{layer}"], pads=[1] * 4),
             helper.make_node("Relu", [f"c{layer}"], [f"r{layer}"]),
             helper.make_node("Add", [f"r{layer}", f"x{layer}"], [f"x{layer + 1}"]),
         ]
+    weights = chance.normal(0, 0.05, (layers, channels, channels, 3, 3)).astype(np.float32)
+    first, last = (
+        helper.make_tensor_value_info(f"x{at}", onnx.TensorProto.FLOAT, shape) for at in (0, layers)
+    )
+    folder.mkdir()
     paths = [folder / f"graph{index}.onnx" for index in range(GRAPH_COUNT)]
-    for index, path in enumerate(paths):
-        shape = [1, 4, 8, 8 + index]
-        first, last = (
-            helper.make_tensor_value_info(f"x{at}", onnx.TensorProto.FLOAT, shape) for at in (0, GRAPH_LAYERS)
-        )
-        graph = helper.make_graph(nodes, "layers", [first], [last], weights)
+    for path in paths:
+        weights[0] *= 1.01
+        tensors = [numpy_helper.from_array(values, f"w{layer}") for layer, values in enumerate(weights)]
+        graph = helper.make_graph(nodes, "layers", [first], [last], tensors)
         onnx.save(helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 17)]), path)
+    np.savez(folder / "samples.npz", x0=chance.random((CALIBRATION_SAMPLES, *shape[1:]), np.float32))
     return paths
 
 
@@ -126,7 +131,7 @@ def measure_latency(graphs: list[Path]) -> Row:
     idle, busy = [], []
     for _ in range(ROUNDS):
         with isolated_smelt() as smelt:
-            smelt("compile", DENSE, "-o", smelt.folder / "out.tflite")
+            smelt("compile", DENSE, "-o", smelt.folder / "out.tflite", env={"SMELT_DRAIN": "0"})
             idle.append(slow_hit_time(smelt))
             for target in ("tflite", "mlir", "tosa", "stablehlo"):
                 smelt("compile", *graphs, "--detach", f"--target={target}", "--output-dir", smelt.folder)
@@ -136,16 +141,18 @@ def measure_latency(graphs: list[Path]) -> Row:
     return compare_times("Hit's 99th percentile, all workers compiling", "the idle daemon", times, 5)
 
 
-def measure_workers(graphs: list[Path]) -> Row:
+def measure_workers(work: str, graphs: list[Path], *flags: object) -> Row:
     rates: dict[int, list[float]] = {1: [], 2: []}
     for _ in range(ROUNDS):
         for workers, samples in rates.items():
             with isolated_smelt() as smelt:
                 smelt("stats", env={"SMELT_WORKERS": str(workers)})
-                command: Command = [SMELT, "compile", *graphs, "--output-dir", smelt.folder / "out"]
+                command: Command = [SMELT, "compile", *graphs, "--output-dir", smelt.folder / "out", *flags]
                 samples.append(len(graphs) / time_process(command, smelt.env))
     one, two = (median(samples) for samples in rates.values())
-    return Row("Cold jobs a second, 2 workers", "1 worker", f"{two:.1f}, {one:.1f}", two / one, 1.7, True)
+    return Row(
+        f"Cold jobs a second, 2 workers, {work}", "1 worker", f"{two:.1f}, {one:.1f}", two / one, 1.7, True
+    )
 
 
 def measure(models: Models) -> Iterator[Row]:
@@ -154,6 +161,12 @@ def measure(models: Models) -> Iterator[Row]:
     yield from measure_processes(models.onnx["resnet50"])
     yield measure_library()
     with isolated_smelt() as scratch:
-        graphs = write_graphs(scratch.folder)
-        yield measure_latency(graphs)
-        yield measure_workers(graphs)
+        deep, wide = (
+            write_graphs(scratch.folder / "deep", **DEEP),
+            write_graphs(scratch.folder / "wide", **WIDE),
+        )
+        yield measure_latency(deep)
+        samples = wide[0].with_name("samples.npz")
+        yield measure_workers("quantizing", wide, "--quantize=int8", "--calibration", samples)
+        # Here one worker already uses part of a second core, where its snapshots are compressed.
+        yield measure_workers("3,000 ops each", deep)

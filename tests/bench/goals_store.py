@@ -20,6 +20,14 @@ from tests.support.paths import SMELT
 COLD_RUNS = {"resnet50": 9, "bert_base": 5}
 
 
+def warm_memory(model: Path, folder: Path) -> None:
+    """A virtual machine may give free memory back to its host, and then pays dearly to touch it. Without
+    this, each side's time would depend on how much the other had just freed."""
+    copies = [shutil.copyfile(model, folder / f"warm{index}") for index in range(4)]
+    for copy in copies:
+        copy.unlink()
+
+
 def time_floor(model: Path, folder: Path) -> float:
     """OpenSSL's SHA-256 and two copies by the kernel, one after another. As smelt, it waits for no disk."""
     started = time.perf_counter()
@@ -34,9 +42,11 @@ def measure_cold(model: Path, runs: int) -> Iterator[Row]:
     ours, floors, peaks = [], [], []
     for _ in range(runs):
         with isolated_smelt() as smelt:
+            warm_memory(model, smelt.folder)
             floors.append(time_floor(model, smelt.folder))
         with isolated_smelt() as smelt:
             smelt("stats")
+            warm_memory(model, smelt.folder)
             ours.append(time_process([SMELT, "compile", model, "-o", smelt.folder / "out.tflite"], smelt.env))
             peaks.append(smelt.json("stats")["peak_memory_bytes"] / MEGABYTE)
     name, size = ONNX_NAMES[model.stem], model.stat().st_size / MEGABYTE

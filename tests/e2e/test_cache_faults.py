@@ -104,14 +104,14 @@ def test_a_flipped_bit_in_an_input_costs_an_upload_of_that_chunk(bench):
 @pytest.mark.parametrize("finder", ["verify", "use"])
 @pytest.mark.parametrize("loss", ["truncated", "zeroed", "deleted"])
 def test_the_loss_of_many_chunks_costs_one_compile(bench, loss, finder):
-    model = bench.model(0, 20 * MIB)
+    model = bench.model(0, 3 * MIB)
     bench.compile(model)
     bench.smelt("stop")
     bench.chunks.unlink()
     if loss != "deleted":
-        bench.chunks.write_bytes(bytes(20 * MIB if loss == "zeroed" else 1000))
+        bench.chunks.write_bytes(bytes(3 * MIB if loss == "zeroed" else 1000))
     if finder == "verify":
-        assert bench.verify(status=3) == {"damaged_chunks": 80, "damaged_jobs": 1}
+        assert bench.verify(status=3) == {"damaged_chunks": 12, "damaged_jobs": 1}
     assert [bench.compile(model)["cache"] for _ in range(2)] == ["miss", "hit"]
     assert (bench.smelt.json("stats")["compiles"], bench.verify(), bench.set_aside()) == (1, {}, [])
 
