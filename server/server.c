@@ -9,7 +9,6 @@
 #include "server/quarantine.h"
 #include "server/supervisor.h"
 #include "server/tier.h"
-#include "server/warm_up.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -223,10 +222,10 @@ Status server_open(Server *server, const Settings *settings, const Location *loc
     quarantine_open(lock);
     if (!start_loop(server))
         return error_set(error, STATUS_INTERNAL, "cannot start the event loop and its threads");
-    warm_up_heap(server->queue.compiles.threads, &server->warming_heap);
+    warm_up_threads(&server->warm_up, server->queue.compiles.threads, server->writers);
     if (store_open(location->folder, settings->cache_size, log_store_event, &server->store, error))
         return error->status;
-    warm_up_store(server->clerks, &server->warming_store, server->store);
+    warm_up_store(&server->warm_up, server->clerks, server->store);
     if (rpc_open(&server->loop, call_begin, server, &server->rpc, error) || tier_open(server, error) ||
         start_listening(server, error))
         return error->status;

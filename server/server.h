@@ -19,6 +19,7 @@
 #include "server/recent_hits.h"
 #include "server/rpc.h"
 #include "server/settings.h"
+#include "server/warm_up.h"
 
 typedef struct Access Access;
 typedef struct Call Call;
@@ -63,7 +64,8 @@ typedef struct {
     size_t max_connections;
     Counters counters;
 
-    Task warming_heap, warming_store, housekeeping;
+    WarmUp warm_up;
+    Task housekeeping;
     bool is_housekeeping, socket_is_gone, maintenance_failed, should_trim;
     uint64_t started, last_active, trimmed, stopping_since, drained_since; /* by the loop's clock */
     bool is_stopping;

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { MOST_PIECES = 3, PIECE_SIZE = WARM_HEAP_SIZE / MOST_PIECES - (64 << 10) };
+
 /* An older kernel refuses, and each page then comes when it is touched. */
 static void map_pages(const char *start, size_t size, bool to_write)
 {
@@ -17,15 +19,13 @@ static void map_pages(const char *start, size_t size, bool to_write)
 }
 
 /* Fresh pages cost a small job more than its passes do. The pieces are too small for malloc to map apart. */
-static void map_heap(void *unused)
+static void map_heap(int piece_count)
 {
-    enum { PIECE_COUNT = 3, PIECE_SIZE = WARM_HEAP_SIZE / PIECE_COUNT - (64 << 10) };
-    (void)unused;
-    char *pieces[PIECE_COUNT];
-    for (int i = 0; i < PIECE_COUNT; i++)
+    char *pieces[MOST_PIECES];
+    for (int i = 0; i < piece_count; i++)
         if ((pieces[i] = malloc(PIECE_SIZE)))
             map_pages(pieces[i], PIECE_SIZE, true);
-    for (int i = 0; i < PIECE_COUNT; i++)
+    for (int i = 0; i < piece_count; i++)
         free(pieces[i]);
 }
 
@@ -41,10 +41,22 @@ static int map_program(struct dl_phdr_info *object, size_t size, void *unused)
     return 1;
 }
 
+static void warm_worker(void *unused)
+{
+    (void)unused;
+    map_heap(MOST_PIECES);
+}
+
+static void warm_writer(void *unused)
+{
+    (void)unused;
+    map_heap(1);
+    dl_iterate_phdr(map_program, NULL);
+}
+
 static void rehearse(void *store)
 {
     store_rehearse(store);
-    dl_iterate_phdr(map_program, NULL);
 }
 
 static void do_nothing(void *unused)
@@ -52,14 +64,19 @@ static void do_nothing(void *unused)
     (void)unused;
 }
 
-void warm_up_heap(Pool *pool, Task *task)
+static void start(Pool *pool, Task *task, void (*run)(void *), void *user)
 {
-    *task = (Task){.run = map_heap, .done = do_nothing};
+    *task = (Task){.run = run, .done = do_nothing, .user = user};
     pool_submit(pool, task);
 }
 
-void warm_up_store(Pool *pool, Task *task, Store *store)
+void warm_up_threads(WarmUp *warm_up, Pool *workers, Pool *writers)
 {
-    *task = (Task){.run = rehearse, .done = do_nothing, .user = store};
-    pool_submit(pool, task);
+    start(workers, &warm_up->worker, warm_worker, NULL);
+    start(writers, &warm_up->writer, warm_writer, NULL);
+}
+
+void warm_up_store(WarmUp *warm_up, Pool *pool, Store *store)
+{
+    start(pool, &warm_up->store, rehearse, store);
 }

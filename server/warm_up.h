@@ -7,6 +7,10 @@
 /* Of each thread's heap, this much stays mapped when it is free. */
 enum { WARM_HEAP_SIZE = 6 << 20 };
 
-/* The task must last as long as the pool. */
-void warm_up_heap(Pool *pool, Task *task);
-void warm_up_store(Pool *pool, Task *task, Store *store);
+/* It must last as long as the pools. */
+typedef struct {
+    Task worker, writer, store;
+} WarmUp;
+
+void warm_up_threads(WarmUp *warm_up, Pool *workers, Pool *writers);
+void warm_up_store(WarmUp *warm_up, Pool *pool, Store *store);

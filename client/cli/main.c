@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,9 +34,19 @@ static void open_closed_streams(void)
             open("/dev/null", O_RDWR);
 }
 
+/* Fresh pages are dear, so the buffers for hashing, sending and receiving take each other's. */
+static void keep_freed_memory(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     open_closed_streams();
+    keep_freed_memory();
     /* Each message is flushed whole, so that those of parallel runs do not mingle. */
     static char error_buffer[BUFSIZ];
     setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);
