@@ -72,15 +72,33 @@ static bool is_common_row(const Tensor *inputs, const Walk *walk)
            walk->row.strides[1] == 1 && !walk->row.strides[2] && !walk->row.strides[3];
 }
 
+typedef int32_t Words __attribute__((vector_size(sizeof(Floats))));
+
+static Floats choose(Words condition, Floats a, Floats b)
+{
+    return (Floats)(((Words)a & condition) | ((Words)b & ~condition));
+}
+
+/* Adding and taking away the rounder leaves a whole number, halves going to the even one. A NaN gives 0. */
 static void quantize_row(int8_t *to, const float *from, int64_t count, float scale, int zero_point)
 {
-    const float rounder = 0x1.8p23F, lowest = (float)(INT8_MIN - zero_point),
-                highest = (float)(INT8_MAX - zero_point);
-    for (int64_t i = 0; i < count; i++) {
-        float steps = from[i] / scale;
-        steps = steps < lowest ? lowest : steps;
-        steps = steps > highest ? highest : steps;
-        to[i] = (int8_t)(isnan(steps) ? 0 : (int)(steps + rounder - rounder) + zero_point);
+    const Floats zero = {0}, lowest = zero + (float)(INT8_MIN - zero_point),
+                 highest = zero + (float)(INT8_MAX - zero_point);
+    const float rounder = 0x1.8p23F;
+    for (int64_t i = 0; i < count; i += LANES) {
+        Floats steps = zero;
+        if (count - i >= LANES)
+            steps = *(const Floats *)(from + i);
+        else
+            memcpy(&steps, from + i, (size_t)(count - i) * sizeof(float));
+        steps /= scale;
+        steps = choose(steps < lowest, lowest, choose(steps > highest, highest, steps));
+        steps = choose(steps <= highest, steps + rounder - rounder + (float)zero_point, zero);
+        Words whole = __builtin_convertvector(steps, Words);
+#pragma GCC unroll 4
+        for (int lane = 0; lane < LANES; lane++)
+            if (lane < count - i)
+                to[i + lane] = (int8_t)whole[lane];
     }
 }
 
@@ -120,8 +138,10 @@ void evaluate_dequantize(Evaluation *evaluation)
             const int8_t *from = (const int8_t *)inputs->data + walk.offsets[1];
             float scale = ((const float *)inputs[QUANTIZE_SCALE].data)[walk.offsets[2]];
             int zero_point = (int)tensor_get_integer(&inputs[QUANTIZE_ZERO_POINT], walk.offsets[3]);
-            for (int64_t i = 0; i < walk.row.size; i++)
-                to[i] = (float)canonical((float)(from[i] - zero_point) * scale);
+            for (int64_t i = 0, count = walk.row.size; i < count; i++) {
+                float real = (float)(from[i] - zero_point) * scale;
+                to[i] = isnan(real) ? NAN : real;
+            }
             continue;
         }
         for (int64_t i = 0; i < walk.row.size; i++) {

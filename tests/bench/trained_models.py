@@ -135,7 +135,7 @@ def minilm(folder: Path) -> Trained:
     path, repository = folder / "minilm.onnx", "Xenova/all-MiniLM-L6-v2"
     if not path.exists():
         path.write_bytes(Path(hf_hub_download(repository, "onnx/model.onnx")).read_bytes())
-    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json")).compile()
     sentences = [text for text in " ".join(pydoc_data.topics.topics.values()).split(". ") if len(text) > 40]
 
     def sample(random: np.random.Generator) -> Tensors:

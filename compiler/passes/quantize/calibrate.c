@@ -64,6 +64,7 @@ static void see_extremes(Watcher *watcher, const Value *value, const Tensor *ten
         highs[k] = -INFINITY;
     }
     for (; i + WIDTH <= count; i += WIDTH) {
+#pragma GCC unroll 4
         for (int k = 0; k < WIDTH; k++) {
             lows[k] = lesser(numbers[i + k], lows[k]);
             highs[k] = greater(numbers[i + k], highs[k]);
