@@ -79,9 +79,9 @@ static json_t *make_records(const SmeltValue *probes, const double *nanoseconds)
     for (size_t i = 0; records && i < smelt_value_count(probes); i++) {
         const SmeltValue *output = smelt_value_at(smelt_value_get(smelt_value_at(probes, i), "outputs"), 0);
         json_t *record = json_loads(text_of(output, "name"), 0, NULL);
+        json_int_t rounded = nanoseconds[i] < 1 ? 1 : (json_int_t)(nanoseconds[i] + 0.5);
         if (json_array_append_new(records, record) != 0 ||
-            json_object_set_new(record, "nanoseconds", json_integer((json_int_t)(nanoseconds[i] + 0.5))) !=
-                0) {
+            json_object_set_new(record, "nanoseconds", json_integer(rounded)) != 0) {
             json_decref(records);
             return NULL;
         }

@@ -21,7 +21,8 @@ enum { ROUNDS = 20, POLL_MILLISECONDS = 100 };
 
 /* Each round runs every probe, so that all meet the same load, and find their weights as cold as a model
  * does. Every other round goes backwards, so that none always follows the same one. The weights' values do
- * not matter, so they are not fetched. */
+ * not matter, so they are not fetched. A virtual machine's clock can stand still for a while, and a time of 0
+ * would be the least for good, so a probe goes on until the clock has moved. */
 static const char timer_main[] =
     "static double now(void)\n"
     "{\n"
@@ -52,10 +53,13 @@ static const char timer_main[] =
     "    for (int round = -1; round < ROUNDS; round++) {\n"
     "        for (int step = 0; step < COUNT; step++) {\n"
     "            int i = round % 2 ? COUNT - 1 - step : step;\n"
-    "            double start = now();\n"
-    "            for (int k = 0; k <= repeats[i]; k++)\n"
-    "                probes[i](workspace, x, y);\n"
-    "            times[i] = (now() - start) / (repeats[i] + 1);\n"
+    "            double start = now(), elapsed, runs = 0;\n"
+    "            do {\n"
+    "                for (int k = 0; k <= repeats[i]; k++)\n"
+    "                    probes[i](workspace, x, y);\n"
+    "                runs += repeats[i] + 1;\n"
+    "            } while ((elapsed = now() - start) <= 0);\n"
+    "            times[i] = elapsed / runs;\n"
     "            repeats[i] = (int)(5e4 / (times[i] + 50));\n"
     "        }\n"
     "        if (round >= 0 && (fwrite(times, sizeof times, 1, stdout) != 1 || fflush(stdout)))\n"

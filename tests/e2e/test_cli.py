@@ -1,6 +1,7 @@
 """Each command, against a real daemon."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -230,11 +231,12 @@ def test_a_server_that_is_absent_and_then_comes(smelt, smeltd, twice, out, trans
 
 def test_a_silent_server_over_tcp(smelt, smeltd):
     daemon = smeltd(url=free_tcp_url())
-    daemon.process.send_signal(signal.SIGSTOP)
+    server = smelt.json("stats", env=daemon.env)["server_pid"]
+    os.kill(server, signal.SIGSTOP)
     try:
         done = smelt("stats", env=daemon.env | {"SMELT_RETRY_SECONDS": "0"}, status=3)
     finally:
-        daemon.process.send_signal(signal.SIGCONT)
+        os.kill(server, signal.SIGCONT)
     assert "does not answer" in done.stderr
 
 
