@@ -64,6 +64,20 @@ static const char *try_run(Context *context, Op *function, const Tensor *inputs,
     return trial_end(context, outer);
 }
 
+/* --io-layout and --io-type change the inputs on purpose, and those given are for the model as it came. */
+static bool has_outgrown_inputs(Job *job, const Op *function)
+{
+    Context *context = &job->context;
+    if (!job->values_changed || !job->stages_checked)
+        return false;
+    Diagnostics *outer = trial_begin(context);
+    match_inputs(context, function, job->given_inputs, "--inputs");
+    const char *misfit = trial_end(context, outer);
+    if (misfit)
+        report_remark(context->diagnostics, NULL, "made-up inputs serve from here on, as now %s", misfit);
+    return misfit != NULL;
+}
+
 /* Nothing says which sizes a model takes for its unknown ones, so a few are tried. */
 static const char *first_run(Job *job, Op *function, Baseline *baseline, Tensor *outputs)
 {
@@ -71,7 +85,7 @@ static const char *first_run(Job *job, Op *function, Baseline *baseline, Tensor 
     Context *context = &job->context;
     const char *obstacle = NULL;
     *baseline = (Baseline){.input_count = op_body(function)->argument_count};
-    if (job_has_input(job, "@inputs")) {
+    if (job_has_input(job, "@inputs") && !has_outgrown_inputs(job, function)) {
         baseline->inputs = match_inputs(context, function, job->given_inputs, "--inputs");
         return try_run(context, function, baseline->inputs, outputs);
     }

@@ -29,7 +29,8 @@ static void insert_alter(Job *job, const char *layouts)
 {
     size_t index = pipeline_find(&job->pipeline, &alter_op_layout_pass);
     if (index == job->pipeline.count || job->pipeline.items[index].texts[ALTER_LAYOUTS][0]) {
-        index = pipeline_end_of_nn(job);
+        if (!pipeline_reach_nn(job, layouts[0] ? "--layout" : "--tuning-log", &index))
+            return;
         pipeline_insert(job, index, step_of(&alter_op_layout_pass));
     }
     job->pipeline.items[index].texts[ALTER_LAYOUTS] = layouts;

@@ -56,7 +56,9 @@ static void insert_passes(Job *job)
 {
     const QuantizeOptions *options = &job->options.quantize;
     bool is_int8 = string_equal(options->mode, "int8");
-    size_t index = pipeline_end_of_nn(job);
+    size_t index;
+    if (!pipeline_reach_nn(job, "--quantize", &index))
+        return;
     if (index == job->pipeline.count)
         pipeline_insert_text(job, index, job->options.target->pipeline);
     if (is_int8) {

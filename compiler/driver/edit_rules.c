@@ -28,7 +28,9 @@ static size_t find_start_of_nn(Job *job)
             index = pipeline->count;
         }
     }
-    while (index < pipeline->count && only_prepares(pipeline->items[index].pass))
+    /* Not into the way to the target, which later edits must find whole. */
+    size_t way_out = pipeline_end_of_nn(job);
+    while (index < pipeline->count && index != way_out && only_prepares(pipeline->items[index].pass))
         index++;
     return index;
 }

@@ -39,9 +39,6 @@ bool append_front_ends(Context *context, const Op *module, const char *kept, Pip
 /* services.c */
 const struct Services *job_services(Job *job);
 
-/* edit_quantize.c */
-void insert_quantization(Job *job);
-
 /* reproduce.c: adds to the error of that stage a remark with the command that runs its pass again. */
 void explain_failed_pass(Job *job, int index);
 

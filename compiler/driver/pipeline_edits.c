@@ -1,6 +1,7 @@
 #include "compiler/driver/pipeline_edits.h"
 
 #include "compiler/passes/passes.h"
+#include "compiler/passes/quantize/quantize.h"
 
 size_t pipeline_find(const Pipeline *pipeline, const Pass *pass)
 {
@@ -10,23 +11,61 @@ size_t pipeline_find(const Pipeline *pipeline, const Pass *pass)
     return index;
 }
 
+/* --quantize puts its report among a target's passes. */
 static bool has_steps_at(const Pipeline *pipeline, size_t index, const Pipeline *steps)
 {
-    for (size_t i = 0; i < steps->count; i++)
-        if (index + i >= pipeline->count || pipeline->items[index + i].pass != steps->items[i].pass)
+    for (size_t i = 0; i < steps->count; i++, index++) {
+        index += i && index < pipeline->count && pipeline->items[index].pass == &report_float_ops_pass;
+        if (index >= pipeline->count || pipeline->items[index].pass != steps->items[i].pass)
             return false;
+    }
     return true;
 }
 
-size_t pipeline_end_of_nn(Job *job)
+static size_t find_way_to(Job *job, const Target *target)
 {
     Pipeline way = {0};
-    const char *text = job->options.target->pipeline;
-    pipeline_parse(&job->context, text, text, &way);
+    pipeline_parse(&job->context, target->pipeline, target->pipeline, &way);
     for (size_t index = 0; way.count && index < job->pipeline.count; index++)
         if (has_steps_at(&job->pipeline, index, &way))
             return index;
     return job->pipeline.count;
+}
+
+size_t pipeline_end_of_nn(Job *job)
+{
+    return find_way_to(job, job->options.target);
+}
+
+bool pipeline_reach_nn(Job *job, const char *flag, size_t *place)
+{
+    Diagnostics *diagnostics = job->context.diagnostics;
+    Pipeline *pipeline = &job->pipeline;
+    *place = pipeline_end_of_nn(job);
+    if (*place == pipeline->count && !job->options.pipeline && job->options.target->pipeline[0]) {
+        report_warning(diagnostics, NULL, "%s is ignored, as this dump is from too late a pass", flag);
+        return false;
+    }
+    /* With the target mlir, --pipeline may take any target's way. */
+    for (size_t i = 0; i < target_count && *place == pipeline->count; i++)
+        *place = find_way_to(job, &targets[i]);
+    const char *conversion = NULL; /* the last one before that place */
+    for (size_t i = 0; i < *place; i++) {
+        Text name = text_of(pipeline->items[i].pass->name);
+        if (text_starts_with(name, "nn-to-") || text_ends_with(name, "-to-nn"))
+            conversion = name.data;
+    }
+    if (conversion && text_starts_with(text_of(conversion), "nn-to-"))
+        return report_failure(
+            diagnostics, FAILURE_OPTION, NULL,
+            "%s has no place before '%s'; end the pipeline in nn, or name '%s-pipeline' whole", flag,
+            conversion, conversion);
+    Pipeline way = {0};
+    if (!conversion)
+        append_front_ends(&job->context, job->module, "nn", &way);
+    for (size_t i = 0; i < way.count; i++)
+        pipeline_insert(job, (*place)++, way.items[i]);
+    return true;
 }
 
 void pipeline_insert(Job *job, size_t index, Step step)

@@ -8,11 +8,6 @@ int custom_call_computation_count(const Op *call)
     return list && list->kind == ATTR_ARRAY ? list->array.count : 0;
 }
 
-const char *custom_call_computation(const Op *call, int index)
-{
-    return op_attr(call, "computations")->array.items[index]->text.data;
-}
-
 Text custom_call_config(const Op *call)
 {
     const Attr *config = op_attr(call, "config");

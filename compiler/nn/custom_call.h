@@ -5,7 +5,6 @@
 #include "compiler/nn/node.h"
 
 int custom_call_computation_count(const Op *call);
-const char *custom_call_computation(const Op *call, int index); /* a function's name */
 Text custom_call_config(const Op *call);
 Attrs custom_call_attributes(const Op *call);
 /* The set of the names of the functions that ops of that kind name. */

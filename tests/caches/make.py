@@ -48,13 +48,19 @@ def describe_jobs(smelt: Path, env: dict[str, str], scratch: Path) -> dict[str, 
     return jobs
 
 
+def compile_jobs(smelt: Path, folder: Path) -> dict[str, str]:
+    """Fills a cache in that folder, and returns the environment that uses it."""
+    env = {"PATH": os.defpath, "SMELT_CACHE_DIR": str(folder)}
+    for job in JOBS:
+        subprocess.run([smelt, "compile", *map(str, job), "-o", folder / "out"], env=env, check=False)
+    return env
+
+
 def main() -> None:
     smelt = Path(sys.argv[1]).resolve() / "smelt"
     with tempfile.TemporaryDirectory(prefix="smelt") as name:
         folder = Path(name)
-        env = {"PATH": os.defpath, "SMELT_CACHE_DIR": name}
-        for job in JOBS:
-            subprocess.run([smelt, "compile", *map(str, job), "-o", folder / "out"], env=env, check=False)
+        env = compile_jobs(smelt, folder)
         jobs = describe_jobs(smelt, env, folder)
         subprocess.run([smelt, "stop"], env=env, check=True)
         with closing(sqlite3.connect(folder / "cache.db")) as database:

@@ -3,22 +3,19 @@
 Run it once for each new format. The samples of released formats never change."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.caches.make import JOBS, SAMPLES, describe_jobs
+from tests.caches.make import SAMPLES, compile_jobs, describe_jobs
 
 
 def main() -> None:
     smelt = Path(sys.argv[1]).resolve() / "smelt"
     with tempfile.TemporaryDirectory(prefix="smelt") as name:
         folder = Path(name)
-        env = {"PATH": os.defpath, "SMELT_CACHE_DIR": name}
-        for job in JOBS:
-            subprocess.run([smelt, "compile", *map(str, job), "-o", folder / "out"], env=env, check=False)
+        env = compile_jobs(smelt, folder)
         jobs = describe_jobs(smelt, env, folder)
         subprocess.run([smelt, "cache", "export", folder / "bundle"], env=env, check=True)
         subprocess.run([smelt, "stop"], env=env, check=True)

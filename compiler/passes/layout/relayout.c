@@ -91,7 +91,9 @@ static const char *indivisible(Context *context, int64_t count, const char *what
 
 const char *relayout_conv_obstacle(Context *context, const Op *conv, const ConvLayouts *layouts)
 {
-    for (int i = 0; i < conv->operand_count; i++)
+    /* One with float weights computes in floats, even behind an integer op. */
+    bool has_float_weights = value_constant(conv->operands[CONV_FILTER]) != NULL;
+    for (int i = 0; i < conv->operand_count && !has_float_weights; i++)
         if (nn_producer(conv->operands[i], NN_DEQUANTIZE))
             return "it is quantized";
     const Shape *shape = &conv->operands[CONV_FILTER]->type->shape;
