@@ -1,5 +1,6 @@
 #include "compiler/support/arena.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +84,14 @@ static ArenaBlock *new_block(Arena *arena, ArenaBlock **list, size_t size)
     return block;
 }
 
+/* A large graph goes on huge pages, as walks over it would otherwise keep missing the TLB. */
+static size_t shelf_size(const Arena *arena)
+{
+    const size_t large = (size_t)256 * BLOCK_SIZE;
+    bool has_room = !arena->budget || arena->used + 8 * large < arena->budget;
+    return large && arena->used > large && has_room ? large : BLOCK_SIZE;
+}
+
 static void *take(Arena *arena, ArenaShelf which, size_t bytes)
 {
     __typeof__(&arena->shelves[0]) shelf = &arena->shelves[which];
@@ -90,8 +99,9 @@ static void *take(Arena *arena, ArenaShelf which, size_t bytes)
         return new_block(arena, &arena->blocks, bytes)->data;
     bytes = (bytes + 15) & ~(size_t)15;
     if (!shelf->next || bytes > (size_t)(shelf->end - shelf->next)) {
-        shelf->next = new_block(arena, &arena->blocks, BLOCK_SIZE)->data;
-        shelf->end = shelf->next + BLOCK_SIZE;
+        size_t size = shelf_size(arena);
+        shelf->next = new_block(arena, &arena->blocks, size)->data;
+        shelf->end = shelf->next + size;
     }
     shelf->next += bytes;
     return shelf->next - bytes;
