@@ -148,7 +148,8 @@ step("compile a SavedModel from the explorer", async () => {
 
 step("the tree has the job and its passes, and opens a pass's IR", async () => {
   await showSideBar("smelt");
-  await row("convnet").click();
+  // The explorer, which may not have gone yet, has a row of that name too.
+  await row(/convnet\s*[0-9a-f]{8}/).click();
   await row("tf-to-nn").click();
   await page.locator(".tab.active", { hasText: /\d+ tf-to-nn\.ir\.mlir/ }).waitFor();
   await page.locator(".editor-instance .view-line", { hasText: '"nn.pad"' }).waitFor();
