@@ -93,6 +93,16 @@ REWRITES = {
         lambda op, x, y: op("cumsum", x, axis=1),
         np.cumprod(X, 1),
     ),
+    "axes from the end": (
+        "cumsum(x, axis=-1) -> sub(x, reduce_max(x, axes=[-1], keep_dims=true))",
+        lambda op, x, y: op("cumsum", op("cumsum", x, axis=1), axis=0),
+        np.cumsum(X - X.max(-1, keepdims=True), 0),
+    ),
+    "new axes from the end": (
+        "sub(x, y) -> squeeze(expand_dims(reduce_max(stack(x, y, axis=-1), axes=[2]), axes=[-2]), axes=[1])",
+        lambda op, x, y: op("sub", x, y),
+        np.maximum(X, Y),
+    ),
     "any operands": (
         "concat(first, rest...) -> concat(rest..., first)",
         lambda op, x, y: op("concat", x, y, op("neg", x), axis=0),

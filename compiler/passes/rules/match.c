@@ -73,6 +73,22 @@ static bool binds_attr(const Rule *rule, const Term *term, size_t index)
     return true;
 }
 
+const Attr *with_axes_counted(Context *context, const OpInfo *info, Values operands, const char *name,
+                              const Attr *attr)
+{
+    bool is_one = attr && attr->kind == ATTR_INT && string_equal(name, "axis");
+    bool is_list = attr && attr->kind == ATTR_INTS && string_equal(name, "axes");
+    if (!operands.count || !(is_one || is_list))
+        return attr;
+    Ints given = is_one ? (Ints){&attr->integer, 1} : attr->ints;
+    bool adds_axes = info->code == NN_STACK || info->code == NN_ONE_HOT || info->code == NN_EXPAND_DIMS;
+    int64_t rank = value_rank(operands.items[0]) + (adds_axes ? given.count : 0);
+    int64_t *axes = NEW_ARRAY(context->arena, int64_t, given.count);
+    for (int i = 0; i < given.count; i++)
+        axes[i] = given.items[i] + (given.items[i] < 0 && given.items[i] >= -rank ? rank : 0);
+    return is_one ? attr_int(context, axes[0]) : attr_ints(context, (Ints){axes, given.count});
+}
+
 static bool matches_attributes(Match *match, const Term *term, const Op *op)
 {
     for (size_t i = 0; i < term->attributes.count; i++) {
@@ -80,10 +96,11 @@ static bool matches_attributes(Match *match, const Term *term, const Op *op)
         const Attr *actual = op_attr_or_default(match->context, op, wanted->name);
         if (!wanted->value && wanted->capture == NO_CAPTURE)
             continue;
-        if (!wanted->value && binds_attr(match->rule, term, i))
+        const Attr *given =
+            with_axes_counted(match->context, op->info, op_operands(op), wanted->name, wanted->value);
+        if (!given && binds_attr(match->rule, term, i))
             match->bound[wanted->capture].attr = actual;
-        else if (!is_same_attr(wanted->name, actual,
-                               wanted->value ? wanted->value : match->bound[wanted->capture].attr))
+        else if (!is_same_attr(wanted->name, actual, given ? given : match->bound[wanted->capture].attr))
             return false;
     }
     return true;

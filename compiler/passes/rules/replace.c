@@ -147,13 +147,14 @@ static Attrs inherited_attributes(const Replacer *r, const Term *term)
     return NO_ATTRS;
 }
 
-static Attrs build_attributes(Replacer *r, const Term *term)
+static Attrs build_attributes(Replacer *r, const Term *term, Values operands)
 {
     Attrs attrs = inherited_attributes(r, term);
     for (size_t i = 0; i < term->attributes.count; i++) {
         const TermAttr *attr = &term->attributes.items[i];
         const Attr *value =
             attr->value ? attr->value : captured_attr(r, attr->capture, op_attr_spec(term->info, attr->name));
+        value = with_axes_counted(r->context, term->info, operands, attr->name, value);
         attrs = attrs_with(r->context, attrs, attr->name, value);
     }
     return attrs;
@@ -197,7 +198,7 @@ static Values build_operands(Replacer *r, const Term *term, Element otherwise)
 static Op *build_op(Replacer *r, const Term *term, Element otherwise)
 {
     Values operands = build_operands(r, term, otherwise);
-    Attrs attrs = build_attributes(r, term);
+    Attrs attrs = build_attributes(r, term, operands);
     bool is_whole = term == r->match->rule->replacement;
     int count = term->info->result_count != ANY_COUNT ? term->info->result_count
                 : is_whole                            ? r->root->result_count

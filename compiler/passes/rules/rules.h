@@ -115,6 +115,9 @@ const char *rules_print(Context *context, const Rules *rules);
 bool rule_matches(Match *match, const Rule *rule, Op *root);
 /* The attributes of a matched op that its term does not mention. */
 Attrs unmentioned_attributes(const Match *match, const Term *term);
+/* What a rule gives for an attribute of such an op, with any negative axis counted from the end. */
+const Attr *with_axes_counted(Context *context, const OpInfo *info, Values operands, const char *name,
+                              const Attr *attr);
 
 /* replace.c: builds the replacement and gives it the root's uses. */
 void rule_replace(const Match *match);
