@@ -301,6 +301,30 @@ def test_floats_that_become_indices_are_not_rounded(shared_smelt, tmp_path):
         assert model.error(report["path"]) < 0.02
 
 
+@pytest.mark.parametrize("mode", ["fp16", "dynamic", "int8"])
+def test_constants_that_rounding_would_ruin(shared_smelt, tmp_path, mode):
+    text = """g (float[1] x) => (float[] y, float[] found, float[] ratios) {
+        place = Cast <to = 7> (x)
+        id = Gather (ids, place)
+        next = Add (id, one)
+        row = Cast <to = 7> (next)
+        y = Gather (table, row)
+        same = Equal (x, ids)
+        found = Cast <to = 1> (same)
+        ratios = Div (x, divisors)
+    }"""
+    model = float_model(
+        tmp_path,
+        text,
+        [{"x": np.float32([place])} for place in (1, 2049, 4001)],
+        ids=np.arange(5000, dtype=np.float32)[::-1],
+        one=1.0,
+        table=weights(5001, 2),
+        divisors=np.geomspace(1e-9, 1, 100, dtype=np.float32),
+    )
+    assert model.error(model.quantize(shared_smelt, mode=mode)["path"]) < 0.03
+
+
 AWKWARD = {
     "a constant that adds an axis": ("a = Add (x, deep) t = Tanh (a) y = ReduceMean (t, last)", 0.05),
     "padding of minus infinity": (

@@ -164,18 +164,10 @@ static void learn_forwards(Annotator *a, const Op *op)
 
 static bool needs_exact_operands(Annotator *a, const Op *op)
 {
-    static const bool tells_neighbours_apart[NN_OP_COUNT + 1] = {
-        [NN_FLOOR] = true,     [NN_CEIL] = true,      [NN_ROUND] = true,     [NN_EQUAL] = true,
-        [NN_NOT_EQUAL] = true, [NN_FLOOR_DIV] = true, [NN_FLOOR_MOD] = true, [NN_REM] = true,
-        [NN_RANGE] = true,     [NN_BITCAST] = true,
-    };
-    if (tells_neighbours_apart[nn_code(op)] || (nn_is(op, NN_CAST) && !type_is_float(op->results[0]->type)))
-        return true;
-    bool passes_on = scale_rule(op) == PICKS || (is_elementwise(op) && scale_rule(op) != FIXED_RANGE);
-    for (int i = 0; passes_on && i < op->result_count; i++)
+    for (int i = 0; passes_rounding_on(op) && i < op->result_count; i++)
         if (facts_of(a, op->results[i])->is_exact)
             return true;
-    return false;
+    return tells_neighbours_apart(op);
 }
 
 static void learn_backwards(Annotator *a, const Op *op)

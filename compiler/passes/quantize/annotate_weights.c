@@ -39,11 +39,36 @@ static const Type *choose_float16(Context *context, const Op *user, int operand)
     if (is_layer(user) && operand == CONV_BIAS &&
         (count < FEWEST_HALVED_BIASES || type_count(user->operands[CONV_FILTER]->type) / count >= BIAS_SHARE))
         return NULL;
+    /* A divisor that float16 takes for 0 would give infinity. */
+    if (nn_is(user, NN_DIV) && operand == 1 &&
+        extremes_of(context, value).least_magnitude < SMALLEST_NORMAL_HALF)
+        return NULL;
     const Type *whole = type_for_weights(context, value_constant(value), false);
     double greatest = whole ? whole->quantization->scales[0] * INT8_MAX : 0;
     return greatest >= SMALLEST_NORMAL_HALF && greatest <= GREATEST_HALF
                ? type_with_element(context, value->type, ELEMENT_F16)
                : NULL;
+}
+
+/* The set of those whose operands must not be rounded. */
+static Map find_exact_ops(Context *context, Op *module)
+{
+    VECTOR(Op *) ops = {0};
+    FOR_EACH_NESTED_OP(op, module)
+        PUSH(context->arena, ops, op);
+    Map exact = {0};
+    while (ops.count) {
+        Op *op = ops.items[--ops.count];
+        if (!tells_neighbours_apart(op) && !map_get_pointer(&exact, op))
+            continue;
+        *map_slot_pointer(context->arena, &exact, op) = op;
+        for (int i = 0; i < op->operand_count; i++) {
+            Op *producer = op->operands[i]->producer;
+            if (producer && op->operands[i]->type->element == ELEMENT_F32 && passes_rounding_on(producer))
+                *map_slot_pointer(context->arena, &exact, producer) = producer;
+        }
+    }
+    return exact;
 }
 
 static void run(const PassContext *pass, Op *module)
@@ -56,8 +81,11 @@ static void run(const PassContext *pass, Op *module)
     mark_kept_float(context, module, pass->texts[KEEP_FLOAT]);
     Choice choose = is_dynamic ? choose_int8 : choose_float16;
     size_t chosen = 0;
+    Map exact = find_exact_ops(context, module);
     FOR_EACH_NESTED_OP(op, module) {
-        for (int i = 0; i < op->operand_count && !nn_is(op, NN_ANNOTATE) && keep_going(context); i++) {
+        if (nn_is(op, NN_ANNOTATE) || map_get_pointer(&exact, op))
+            continue;
+        for (int i = 0; i < op->operand_count && keep_going(context); i++) {
             Value *operand = op->operands[i];
             const Type *type =
                 value_constant(operand) && operand->type->element == ELEMENT_F32 && !op_stays_float(op)

@@ -43,6 +43,21 @@ Range fixed_range(const Op *op)
                                                           : (Range){-1, 127.0 / 128};
 }
 
+bool tells_neighbours_apart(const Op *op)
+{
+    static const bool does[NN_OP_COUNT + 1] = {
+        [NN_FLOOR] = true,     [NN_CEIL] = true,      [NN_ROUND] = true,     [NN_EQUAL] = true,
+        [NN_NOT_EQUAL] = true, [NN_FLOOR_DIV] = true, [NN_FLOOR_MOD] = true, [NN_REM] = true,
+        [NN_RANGE] = true,     [NN_BITCAST] = true,
+    };
+    return does[nn_code(op)] || (nn_is(op, NN_CAST) && !type_is_float(op->results[0]->type));
+}
+
+bool passes_rounding_on(const Op *op)
+{
+    return scale_rule(op) == PICKS || (is_elementwise(op) && scale_rule(op) != FIXED_RANGE);
+}
+
 const Type *type_with_steps(Context *context, const Value *value, double scale, int64_t zero_point)
 {
     double stored = (float)scale;

@@ -23,6 +23,11 @@ typedef struct {
 ScaleRule scale_rule(const Op *op);
 Range fixed_range(const Op *op);
 
+/* Whether the least change in a float operand can give quite another result, as when it becomes an index. */
+bool tells_neighbours_apart(const Op *op);
+/* Whether the result is exact only if the operands are. */
+bool passes_rounding_on(const Op *op);
+
 /* The int8 type, of the value's shape, whose steps cover the range and 0. */
 const Type *type_for_range(Context *context, const Value *value, Range range);
 const Type *type_with_steps(Context *context, const Value *value, double scale, int64_t zero_point);
