@@ -348,6 +348,13 @@ def test_awkward_operands(shared_smelt, tmp_path, name):
     assert model.error(model.quantize(shared_smelt)["path"]) < most
 
 
+@pytest.mark.parametrize("factors", [[1.0, 1, 2, 3], [1.0, 1, 1, 2]])
+def test_a_channels_first_resize_with_no_layer_near(shared_smelt, tmp_path, factors):
+    text = 'g (float[N,2,5,4] x) => (float[] y) { y = Resize <mode = "linear"> (x, , factors) }'
+    model = float_model(tmp_path, text, factors=factors)
+    assert model.error(model.quantize(shared_smelt, "--integer-only")["path"]) < 0.03
+
+
 def test_layers_in_a_loop(shared_smelt, tmp_path):
     text = """g (float[1,40] x) => (float[1,40] y) {
         y = Loop (rounds, go, x) <body = f (int64 i, bool on, float[1,40] h) => (bool more, float[1,40] n) {

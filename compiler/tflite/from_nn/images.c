@@ -39,10 +39,27 @@ static bool is_other_resize(Context *context, const Op *op)
     Ints axes = op_ints(op, "axes");
     int mode = op_choice(op, "mode"), coordinates = op_choice(op, "coordinates");
     if (!resize_is_plain(op) || value_rank(op->operands[RESIZE_INPUT]) != 4 || axes.count == 0 ||
-        ints_contain(axes, 0) || ints_contain(axes, 3) || coordinates >= (int)COUNT_OF(nearest_rounding))
+        ints_contain(axes, 0) || coordinates >= (int)COUNT_OF(nearest_rounding))
         return true;
-    return mode == RESIZE_NEAREST ? op_choice(op, "rounding") != (int)nearest_rounding[coordinates]
-                                  : mode != RESIZE_LINEAR;
+    if (mode == RESIZE_NEAREST)
+        return ints_contain(axes, 3) || op_choice(op, "rounding") != (int)nearest_rounding[coordinates];
+    return mode != RESIZE_LINEAR || (ints_contain(axes, 1) && ints_contain(axes, 3));
+}
+
+static bool resizes_last_axis(Context *context, const Op *op)
+{
+    (void)context;
+    return ints_contain(op_ints(op, "axes"), 3);
+}
+
+/* Spelt out, it would be products and sums that have no scales, and so stay float in an integer model. */
+static Value *resize_channels_last(Builder *b, Op *op)
+{
+    Value *image = nn_move_axis(b, op->operands[RESIZE_INPUT], 1, -1);
+    Attrs attributes =
+        attrs_with(b->context, op->attributes, "axes",
+                   attr_ints(b->context, op_ints(op, "axes").count == 1 ? INTS(2) : INTS(1, 2)));
+    return nn_move_axis(b, nn_op(b, NN_RESIZE, VALUES(image, op->operands[RESIZE_SIZES]), attributes), -1, 1);
 }
 
 static bool resizes_one_axis(Context *context, const Op *op)
@@ -95,6 +112,7 @@ static bool has_other_blocks(Context *context, const Op *op)
 static const Limit pool_windows = {"it is dilated, or its padding is neither SAME nor VALID",
                                    has_other_windows, pad_and_pool};
 static const Limit resize_form = {"TFLite does not resize in this way", is_other_resize, NULL};
+static const Limit resize_layout = {"its image is channels-first", resizes_last_axis, resize_channels_last};
 static const Limit resize_axes = {"it resizes only one axis", resizes_one_axis, resize_both_axes};
 static const Limit batch_blocks = {"its blocks are not the spatial axes of a 1-D or 2-D image",
                                    has_other_blocks, NULL};
@@ -104,7 +122,8 @@ const Kernel image_kernels[NN_OP_COUNT] = {
     [NN_MAX_POOL]       = {lower_pool, TFL_MAX_POOL_2D, F32, .emulated = I32 | I64, .emulate = pad_and_pool,
                            .limits = {&pool_axes, &pool_windows}},
     [NN_AVERAGE_POOL]   = {lower_pool, TFL_AVERAGE_POOL_2D, F32, .limits = {&pool_axes, &pool_windows}},
-    [NN_RESIZE]         = {lower_resize, .elements = F32, .sizes = OPERAND(RESIZE_SIZES), .limits = {&resize_form, &resize_axes}},
+    [NN_RESIZE]         = {lower_resize, .elements = F32, .sizes = OPERAND(RESIZE_SIZES),
+                           .limits = {&resize_form, &resize_layout, &resize_axes}},
     [NN_DEPTH_TO_SPACE] = {lower_depth_move, TFL_DEPTH_TO_SPACE, WIDE | I8 | U8, .usage = USES_BITS},
     [NN_SPACE_TO_DEPTH] = {lower_depth_move, TFL_SPACE_TO_DEPTH, WIDE | I8 | U8, .usage = USES_BITS},
     [NN_SPACE_TO_BATCH] = {lower_batch_move, TFL_SPACE_TO_BATCH_ND, COMMON, .usage = USES_BITS, .sizes = OPERAND(1),
