@@ -15,6 +15,12 @@ static bool is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+static bool is_pipe(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
+}
+
 static char *last_part(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -109,10 +115,16 @@ static SmeltStatus check_flags(const Invocation *invocation, const char *folder)
         return fail(invocation, SMELT_USAGE, "--output-dir needs a folder's name");
     if (!folder && !compile_prints(invocation) && !arguments_value(invocation, FLAG_DETACH))
         return fail(invocation, SMELT_USAGE, "--output-dir DIR is missing; see 'smelt compile --help'");
-    for (size_t i = 0; invocation->model_count > 1 && i < invocation->use_count; i++)
-        if (flags[invocation->uses[i].flag].traits & ONE_MODEL)
+    for (size_t i = 0; invocation->model_count > 1 && i < invocation->use_count; i++) {
+        const Flag *flag = &flags[invocation->uses[i].flag];
+        if (flag->traits & ONE_MODEL)
             return fail(invocation, SMELT_USAGE, "--%s names one file, so it is for one model at a time",
-                        flags[invocation->uses[i].flag].name);
+                        flag->name);
+        if (flag->traits & JOB_FILE && is_pipe(invocation->uses[i].value))
+            return fail(invocation, SMELT_USAGE,
+                        "--%s is a pipe, which only the first model could read; save it to a file",
+                        flag->name);
+    }
     for (size_t i = 0; i < invocation->model_count; i++)
         if (!strcmp(invocation->models[i], "-"))
             return fail(invocation, SMELT_USAGE, "a model on standard input has no name; give it -o FILE");

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int64_t count_of(const SmeltValue *report, const char *key)
 {
@@ -36,7 +35,7 @@ static SmeltStatus finish(const Invocation *invocation, SmeltStatus status, Smel
 
 SmeltStatus command_cache_export(Invocation *invocation)
 {
-    if (!strcmp(invocation->operands[0], "-"))
+    if (is_standard_output(invocation->operands[0]))
         return fail(invocation, SMELT_USAGE, "a bundle goes to a file, not to standard output");
     const char **jobs = (const char **)calloc(invocation->use_count + 1, sizeof *jobs);
     if (!jobs)

@@ -141,6 +141,13 @@ SmeltStatus batch_name_outputs(const Invocation *invocation, char **outputs);
 SmeltStatus command_cache_export(Invocation *invocation);
 SmeltStatus command_cache_import(Invocation *invocation);
 
+/* clashes.c */
+/* Also under a name such as /dev/stdout, where replacing the file would lose what it holds. */
+bool is_standard_output(const char *path);
+bool is_same_file(const char *a, const char *b);
+/* For a job that has ended well, and is about to be written to the invocation's output. */
+SmeltStatus clashes_check(const Invocation *invocation);
+
 /* depfile.c */
 SmeltStatus depfile_write(const Invocation *invocation);
 

@@ -11,23 +11,12 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { LONGEST_TARGET = 32 };
 
 static bool is_standard_stream(const char *path)
 {
     return path && !strcmp(path, "-");
-}
-
-/* Also under a name such as /dev/stdout, where replacing the file would lose what it holds. */
-static bool is_standard_output(const char *path)
-{
-    struct stat named;
-    struct stat actual;
-    return is_standard_stream(path) || (path && stat(path, &named) == 0 && !S_ISCHR(named.st_mode) &&
-                                        fstat(STDOUT_FILENO, &actual) == 0 && named.st_dev == actual.st_dev &&
-                                        named.st_ino == actual.st_ino);
 }
 
 static bool prints_ir(const Invocation *invocation)
@@ -63,14 +52,6 @@ static SmeltStatus check_output(const Invocation *invocation, const char *output
         return fail(invocation, SMELT_USAGE, "cannot write '%s': folder '%s': %s", output, folder,
                     strerror(errno));
     return SMELT_OK;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 static SmeltStatus check_compile_flags(const Invocation *invocation)
@@ -285,8 +266,10 @@ static SmeltStatus deliver(const Invocation *invocation)
     const char *output = invocation->output;
     if (is_standard_output(output))
         return print_artifact(invocation);
-    SmeltStatus status = output ? check(invocation, smelt_job_save(invocation->job, output)) : SMELT_OK;
-    if (status || (status = depfile_write(invocation)))
+    /* The rule comes first, or a failure to write it would leave an artifact that looks up to date. */
+    SmeltStatus status = SMELT_OK;
+    if (output && ((status = clashes_check(invocation)) || (status = depfile_write(invocation)) ||
+                   (status = check(invocation, smelt_job_save(invocation->job, output)))))
         return status;
     const SmeltValue *report = smelt_job_report(invocation->job);
     if (invocation->json)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,30 +17,46 @@ static void print_path(FILE *file, const char *path)
     }
 }
 
-/* Absolute, since a build tool may read the rule from another folder than the command ran in. */
-static void print_input(FILE *file, const char *path)
+/* Paths are made absolute, since a build tool may read the rule from another folder than the command ran in.
+ */
+static void print_input(FILE *file, const char *folder, const char *path)
 {
-    char folder[PATH_MAX];
-    if (*path != '/' && getcwd(folder, sizeof folder)) {
+    if (*path != '/' && *folder) {
         print_path(file, folder);
         putc('/', file);
     }
     print_path(file, path);
 }
 
+/* Make takes "out: lr=0.1/model" for an assignment, and Ninja knows no escape for the '='. Another word
+ * before it serves both, and the artifact does depend on smelt. */
+static void print_guard(FILE *file, const char *folder, const char *first)
+{
+    char command[PATH_MAX];
+    bool has_equals = first && (strchr(first, '=') || (*first != '/' && strchr(folder, '=')));
+    if (has_equals && realpath("/proc/self/exe", command)) {
+        putc(' ', file);
+        print_path(file, command);
+    }
+}
+
 /* Each input also gets an empty rule, so that Make carries on when one is no longer there. */
 static void print_rules(FILE *file, const Invocation *invocation)
 {
     const char *path;
+    char folder[PATH_MAX];
+    if (!getcwd(folder, sizeof folder))
+        *folder = 0;
     print_path(file, invocation->output);
     putc(':', file);
+    print_guard(file, folder, smelt_job_input_path(invocation->job, 0));
     for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++) {
         fputs(" \\\n  ", file);
-        print_input(file, path);
+        print_input(file, folder, path);
     }
     putc('\n', file);
     for (size_t i = 0; (path = smelt_job_input_path(invocation->job, i)); i++) {
-        print_input(file, path);
+        print_input(file, folder, path);
         fputs(":\n", file);
     }
 }

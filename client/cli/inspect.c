@@ -315,7 +315,7 @@ SmeltStatus command_report(Invocation *invocation)
     SmeltJob *job = invocation->job;
     SmeltStatus status = smelt_job_find(job, invocation->operands[0]);
     if (!status)
-        status = strcmp(output, "-") ? smelt_job_save_html(job, output) : smelt_job_html(job, &text);
+        status = is_standard_output(output) ? smelt_job_html(job, &text) : smelt_job_save_html(job, output);
     terminal_clear_progress();
     if (status)
         return check(invocation, status);

@@ -72,6 +72,13 @@ static Status download_file(Task *task, const Blob *blob, const char *main_path,
     return status ? status : output_finish(output);
 }
 
+/* Such as /dev/null or a shell's /dev/fd/63, beside which no file belongs. */
+static bool is_device(const char *path)
+{
+    struct stat info;
+    return !strncmp(path, "/dev/", strlen("/dev/")) && stat(path, &info) == 0 && !S_ISREG(info.st_mode);
+}
+
 static Status save(SmeltJob *job, Task *task, Query *query)
 {
     BlobList files;
@@ -86,8 +93,11 @@ static Status save(SmeltJob *job, Task *task, Query *query)
         outputs[begun].descriptor = -1;
         const char *weights = job->weights_path;
         bool is_weights = weights && !strcmp(files.items[begun].name, weights + path_folder_length(weights));
-        status = download_file(task, &files.items[begun], is_weights ? weights : query->name,
-                               is_weights || begun == 0, &outputs[begun]);
+        if (begun > 0 && !is_weights && is_device(query->name))
+            status = transfer_forgo(task, &files.items[begun]);
+        else
+            status = download_file(task, &files.items[begun], is_weights ? weights : query->name,
+                                   is_weights || begun == 0, &outputs[begun]);
     }
     /* The main file comes last, so that a build tool which sees it also finds the others. */
     while (begun-- > 0) {
