@@ -23,6 +23,7 @@ _ERRORS: dict[str, type[errors.Error]] = {
     "not_found": errors.NotFoundError,
     "unavailable": errors.UnavailableError,
     "cancelled": errors.CancelledError,
+    "internal": errors.InternalError,
 }
 _CANCELLING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _SECONDS_TO_CANCEL = 5
@@ -68,10 +69,12 @@ def attempt(command: str, flags: Sequence[str] = (), *operands: str) -> tuple[bo
     if -status in _CANCELLING:
         raise errors.CancelledError(f"cancelled by {signal.Signals(-status).name}")
     try:
-        return status == 0, json.loads(output), messages
+        report = json.loads(output)
     except ValueError:
         kind = errors.UnavailableError if status == 3 else errors.InternalError
         raise kind(f"smelt {command} ended with status {status}: {messages.strip()}") from None
+    # In a process that ignores SIGCHLD, every exit status reads as 0.
+    return status == 0 and report.get("status") not in _ERRORS, report, messages
 
 
 def failure(report: Report, job: "Job | None" = None) -> errors.Error:

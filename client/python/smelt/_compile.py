@@ -1,15 +1,16 @@
 import io
 import os
 import sys
-import tempfile
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, SupportsBytes, TypeAlias, Unpack
 
 from ._command import Report, attempt, call, failure
+from ._files import scratch_folder
 from ._job import Job, read_files
 from ._options import AnyPath, Arrays, InputOptions, Options, RunOptions, as_flags
+from ._records import read_diagnostics
 from .errors import CompileWarning, UsageError
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _MODEL_IN_MEMORY = "<model>"
 
 
 def _not_a_stream(path: AnyPath) -> str:
-    return "./-" if os.fspath(path) == "-" else os.fspath(path)
+    return "./-" if os.fsdecode(path) == "-" else os.fsdecode(path)
 
 
 def _model_path(model: Model, scratch: Path) -> str:
@@ -45,8 +46,8 @@ def _hide_folder(report: Report, scratch: Path) -> None:
 
 def submit(command: str, model: Model, output: AnyPath | None, name: str, options: Mapping[str, Any]) -> Job:
     """Without an output, the artifact is kept in the job, and its main file has this name."""
-    with tempfile.TemporaryDirectory(prefix="smelt-") as folder:
-        scratch, made = Path(folder), Path(folder, "artifact")
+    with scratch_folder() as scratch:
+        made = scratch / "artifact"
         made.mkdir()
         main = made / name if output is None else _not_a_stream(output)
         if output is None and options.get("depfile"):
@@ -64,7 +65,7 @@ def submit(command: str, model: Model, output: AnyPath | None, name: str, option
         sys.stderr.write(messages)
     if not succeeded or not job:
         raise failure(report, job)
-    for diagnostic in job.diagnostics:
+    for diagnostic in read_diagnostics(report):
         if diagnostic.severity == "warning":
             warnings.warn(str(diagnostic), CompileWarning, stacklevel=3)
     return job
@@ -102,9 +103,9 @@ def run(
 
 def tune(model: Model, log: AnyPath, **options: Unpack[InputOptions]) -> dict[str, Any]:
     """Times the convolutions in each layout on this machine, and appends to a log for `tuning_log`."""
-    with tempfile.TemporaryDirectory(prefix="smelt-") as folder:
-        flags = [f"-o={_not_a_stream(log)}", *as_flags(options, Path(folder))]
-        return call("tune", flags, _model_path(model, Path(folder)))
+    with scratch_folder() as scratch:
+        flags = [f"-o={_not_a_stream(log)}", *as_flags(options, scratch)]
+        return call("tune", flags, _model_path(model, scratch))
 
 
 def fetch(key: str) -> Job:

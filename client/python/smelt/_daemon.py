@@ -8,7 +8,7 @@ from ._command import call
 
 def jobs(model: str | os.PathLike[str] | None = None) -> list[dict[str, Any]]:
     """The jobs last used, or those of one model, given its path or hash."""
-    return list(call("jobs", [] if model is None else [f"--model={os.fspath(model)}"])["jobs"])
+    return list(call("jobs", [] if model is None else [f"--model={os.fsdecode(model)}"])["jobs"])
 
 
 def passes() -> list[dict[str, Any]]:

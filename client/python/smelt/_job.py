@@ -1,17 +1,19 @@
 import html
 import os
 import re
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from ._command import Report, attempt, call, failure
+from ._daemon import passes
+from ._files import scratch_folder, write_whole
 from ._records import Diagnostic, LayerError, Pass, Signature, Tensor, read_diagnostics, read_tensors
-from .errors import Error
+from .errors import Error, NotFoundError, RejectedError
 
 PassName = str | int | Pass
 _LAYER_ERROR = re.compile(r"layer error (\S+), in total (\S+), of (\S+)")
-_DUMP_NAME = re.compile(r"\d{3,4}-[\w.-]+\.mlir")
+_DUMP_NAME = re.compile(r"\d{3,4}-([\w.-]+)\.mlir")
 
 
 def read_files(report: Report, main: Path) -> dict[str, bytes]:
@@ -22,6 +24,10 @@ def read_files(report: Report, main: Path) -> dict[str, bytes]:
 
 def _word(step: PassName) -> str:
     return str(step.index if isinstance(step, Pass) else step)
+
+
+def _file_word(name: str) -> str:
+    return re.sub(r"[^0-9A-Za-z_.-]", "_", name)
 
 
 class Job:
@@ -44,7 +50,7 @@ class Job:
         return self._report
 
     def _fetch(self, path: str | os.PathLike[str]) -> None:
-        succeeded, report, _ = attempt("fetch", [f"-o={os.path.abspath(path)}"], self.key)
+        succeeded, report, _ = attempt("fetch", [f"-o={os.path.abspath(os.fsdecode(path))}"], self.key)
         if self.status == "pending" and report.get("job"):
             self._report = report | {key: self._report[key] for key in ("cache",) if key in self._report}
         if not succeeded:
@@ -53,7 +59,7 @@ class Job:
     def wait(self) -> None:
         """Waits for a detached job and takes its artifact. Raises if the job failed."""
         if self._files is None:
-            with tempfile.TemporaryDirectory(prefix="smelt-") as folder:
+            with scratch_folder() as folder:
                 self._fetch(Path(folder, ".main"))
                 self._files = read_files(self._report, Path(folder, ".main"))
 
@@ -86,6 +92,8 @@ class Job:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
+        with suppress(RejectedError):
+            self._ended()
         return read_diagnostics(self._report)
 
     @property
@@ -117,7 +125,17 @@ class Job:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the main file to the path, and any others beside it, each whole or not at all."""
-        self._fetch(path)
+        try:
+            self._fetch(path)
+        except NotFoundError:
+            if not self._files:
+                raise
+            # The cache has lost the job, or is another machine's.
+            (_, main), *others = self._files.items()
+            target = Path(os.fsdecode(path))
+            for name, data in others:
+                write_whole(target.with_name(name), data)
+            write_whole(target.resolve(), main)
 
     @property
     def passes(self) -> list[Pass]:
@@ -179,13 +197,11 @@ class Job:
         """
         chosen = [step for step in self.passes if not step.failed and re.search(pattern, step.name)]
         Path(folder).mkdir(parents=True, exist_ok=True)
-        paths = [
-            Path(folder, f"{step.index:03}-{re.sub(r'[^0-9A-Za-z_.-]', '_', step.name)}.mlir")
-            for step in chosen
-        ]
+        paths = [Path(folder, f"{step.index:03}-{_file_word(step.name)}.mlir") for step in chosen]
         for step, path in zip(chosen, paths, strict=True):
             path.write_text(self.ir(step), encoding="utf-8")
+        known = {"import", *(_file_word(row["name"]) for row in passes())}
         for path in set(Path(folder).iterdir()) - set(paths):
-            if _DUMP_NAME.fullmatch(path.name):
+            if (match := _DUMP_NAME.fullmatch(path.name)) and match[1] in known:
                 path.unlink()
         return paths

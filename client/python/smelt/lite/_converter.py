@@ -1,11 +1,11 @@
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from .._compile import compile, submit
+from .._files import scratch_folder
 from .._job import Job
 from .._options import AnyPath, Options
 from ..errors import RejectedError, UsageError
@@ -21,7 +21,7 @@ from ._settings import (
 
 Exporter = Callable[[Path], list[str]]
 # The options that decide whether a model compiles and what inputs it has.
-_SHAPING = ("input_shape", "io_layout", "signature", "rewrite", "rules")
+_SHAPING = ("input_shape", "input_order", "io_layout", "signature", "all_signatures", "rewrite", "rules")
 
 
 class TFLiteConverter(Settings):
@@ -94,13 +94,22 @@ class TFLiteConverter(Settings):
         tags: Iterable[str] | None = None,
     ) -> Self:
         """Needs no TensorFlow. The default is every signature."""
-        if tags and set(tags) != {"serve"}:
+        if tags and tags != "serve" and set(tags) != {"serve"}:
             raise UnsupportedSettingError(
                 f"smelt does not honour tags = {tags!r}; it reads the graph tagged 'serve'"
             )
         keys = [signature_keys] if isinstance(signature_keys, str) else list(signature_keys or [])
         selection: Options = {"signature": keys} if keys else {"all_signatures": True}
-        return cls.__new__(cls)._begin(os.fspath(saved_model_dir), selection)
+        return cls.__new__(cls)._begin(os.fsdecode(saved_model_dir), selection)
+
+    def _selected(self) -> Options:
+        """A choice of signatures in `smelt_options` replaces the source's own."""
+        selection = self._selection.copy()
+        if self.smelt_options.get("signature"):
+            selection.pop("all_signatures", None)
+        if self.smelt_options.get("all_signatures"):
+            selection.pop("signature", None)
+        return selection
 
     def _options(self) -> Options:
         if self.ir_dump_pass_regex and self.ir_dump_dir is None:
@@ -117,12 +126,12 @@ class TFLiteConverter(Settings):
             self.inference_input_type,
             self.inference_output_type,
         )
-        return {**self._selection, "allow_custom_ops": bool(self.allow_custom_ops), **quantization}
+        return {**self._selected(), "allow_custom_ops": bool(self.allow_custom_ops), **quantization}
 
     def _write_calibration(self, model: AnyPath, order: Sequence[str], path: Path) -> None:
         """A float compile tells the inputs' names, types and shapes, and finds a bad model early."""
         shaping: Any = {key: value for key, value in self.smelt_options.items() if key in _SHAPING}
-        plain = compile(model, allow_custom_ops=bool(self.allow_custom_ops), **(self._selection | shaping))
+        plain = compile(model, allow_custom_ops=bool(self.allow_custom_ops), **(self._selected() | shaping))
         generate: Any = getattr(self.representative_dataset, "input_gen", self.representative_dataset)
         write_samples(path, generate(), plain.signatures, order)
 
@@ -134,7 +143,7 @@ class TFLiteConverter(Settings):
     def convert(self) -> bytes:
         """Returns the .tflite file. If that fails, `ir_dump_dir` gets the IR up to the failure."""
         options = self._options()
-        with tempfile.TemporaryDirectory(prefix="smelt-") as folder:
+        with scratch_folder() as folder:
             model = self._source if isinstance(self._source, str) else Path(folder, "saved_model")
             order = [] if isinstance(self._source, str) else self._source(Path(model))
             try:
