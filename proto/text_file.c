@@ -54,13 +54,14 @@ char *text_file_next_line(char **rest)
     char *line = strsep(rest, "\n");
     if (!line)
         return NULL;
-    bool is_quoted = false;
     for (char *at = line; *at; at++) {
-        is_quoted ^= *at == '"';
-        if (*at == '#' && !is_quoted && (at == line || strchr(spaces, at[-1]))) {
+        bool starts_word = at == line || strchr(spaces, at[-1]);
+        if (*at == '#' && starts_word) {
             *at = 0;
             break;
         }
+        char *closing = strchr("\"'", *at) && (starts_word || at[-1] == '=') ? strchr(at + 1, *at) : NULL;
+        at = closing ? closing : at;
     }
     return text_file_trim(line);
 }

@@ -5,7 +5,9 @@
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Settings point into these buffers until the process ends. */
 static HeapBuffer kept_buffers;
@@ -21,11 +23,19 @@ static char *keep(HeapBuffer *buffer)
 
 const char *config_file_path(const ConfigEntry *entry)
 {
-    const char *slash = strrchr(entry->path, '/');
-    if (!slash || !*entry->value || *entry->value == '/')
+    const char *slash = strrchr(entry->path, '/'), *home = getenv("HOME");
+    if (!*entry->value || *entry->value == '/')
         return entry->value;
     HeapBuffer path = {0};
-    heap_printf(&path, "%.*s/%s", (int)(slash - entry->path), entry->path, entry->value);
+    if (strncmp(entry->value, "~/", 2) == 0 && home && *home) {
+        heap_printf(&path, "%s%s", home, entry->value + 1);
+        return keep(&path);
+    }
+    /* Absolute, since a private daemon leaves the folder that it started in. */
+    char folder[PATH_MAX];
+    if (*entry->path != '/' && getcwd(folder, sizeof folder))
+        heap_printf(&path, "%s/", folder);
+    heap_printf(&path, "%.*s%s", slash ? (int)(slash + 1 - entry->path) : 0, entry->path, entry->value);
     return keep(&path);
 }
 

@@ -12,5 +12,6 @@ typedef struct {
 typedef Status ConfigVisitor(const ConfigEntry *entry, void *user, Error *error);
 
 Status config_file_read(const char *path, ConfigVisitor *visit, void *user, Error *error);
-/* The entry's value as a path, where a relative one starts at the file's folder. NULL if memory ran out. */
+/* The entry's value as an absolute path: from the file's folder, or after "~/" from the home folder. NULL if
+ * memory ran out. */
 const char *config_file_path(const ConfigEntry *entry);

@@ -277,6 +277,8 @@ static const char *find_objection(const nng_url *url, ListenScope scope)
     bool is_tls = strcmp(url->u_scheme, "tls+tcp") == 0;
     if (!is_tls && strcmp(url->u_scheme, "tcp") != 0)
         return "only ipc:// and tcp://, or tls+tcp://, are supported";
+    if (strtoul(url->u_port, NULL, 10) > UINT16_MAX)
+        return "a port is at most 65535";
     if (!SMELT_NNG_IS_STURDY)
         return "this smeltd was built with an nng older than 1.10, which is not fit for a network";
     if (scope == LISTEN_ANYWHERE || is_loopback(url->u_hostname))

@@ -48,11 +48,19 @@ static const char *parse_url(const char *text, void *value)
     return parse_text(text, &settings->listen[settings->listen_count++]);
 }
 
+static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
+{
+    char *end;
+    *number = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && *number >= least && *number <= most;
+}
+
 static const char *parse_address(const char *text, void *value)
 {
     const char *port = strrchr(text, ':');
     *(const char **)value = text;
-    return port && isdigit((unsigned char)port[1]) && !strchr(text, '/') ? NULL : "HOST:PORT";
+    int64_t number;
+    return port && read_number(port + 1, 0, UINT16_MAX, &number) && !strchr(text, '/') ? NULL : "HOST:PORT";
 }
 
 static const char *parse_plugin(const char *text, void *value)
@@ -61,13 +69,6 @@ static const char *parse_plugin(const char *text, void *value)
     if (settings->plugin_count == MAX_PLUGINS)
         return "32 files at most";
     return parse_text(text, &settings->plugins[settings->plugin_count++]);
-}
-
-static bool read_number(const char *text, int64_t least, int64_t most, int64_t *number)
-{
-    char *end;
-    *number = strtoll(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && *number >= least && *number <= most;
 }
 
 static const char *parse_workers(const char *text, void *value)

@@ -23,6 +23,10 @@ Status credentials_read_token(const Credentials *credentials, HeapBuffer *token)
     heap_printf(token, "%s", word);
     if (!status && (text.failed || token->failed))
         status = failure_no_memory();
+    else if (!status && !*word && !credentials->token)
+        status =
+            failure(STATUS_BAD_OPTION, "%s is empty; it is read for each connection, so a pipe will not do",
+                    credentials->token_file);
     else if (!status && (!*word || strpbrk(word, " \t\n")))
         status = failure(STATUS_BAD_OPTION, "%s must hold the token alone, without its right or name",
                          credentials->token ? "SMELT_TOKEN" : credentials->token_file);

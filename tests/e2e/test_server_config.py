@@ -123,3 +123,22 @@ def test_a_port_in_use_is_an_error(fake_smeltd):
         daemon = fake_smeltd("--http", f"127.0.0.1:{taken.getsockname()[1]}", wait=False)
         assert daemon.process.wait(PATIENCE_SECONDS) == 3
     assert "cannot serve HTTP on 127.0.0.1:" in daemon.log.read_text()
+
+
+@pytest.mark.parametrize("value", ["'a #1'", '"a #1"  # it\'s ours', "'~/a #1'"])
+def test_a_path_may_be_quoted_or_start_at_home(smelt, tmp_path, value):
+    (tmp_path / "a #1").write_text("read " + "r" * 16)
+    (tmp_path / "conf").write_text(f"tokens = {value}")
+    assert check_config(smelt, "--config", tmp_path / "conf", env={"HOME": str(tmp_path)}) == (0, "")
+
+
+@pytest.mark.parametrize("flag", ["--listen=tcp://127.0.0.1:70700", "--http=127.0.0.1:94640"])
+def test_the_check_finds_a_port_that_cannot_be(smelt, flag):
+    assert check_config(smelt, flag)[0] == 2
+
+
+def test_a_private_daemon_finds_the_files_of_a_relative_config(smelt, tmp_path):
+    (tmp_path / "tokens").write_text("read " + "r" * 16)
+    (tmp_path / "conf").write_text(CONFIG + "tokens = tokens")
+    env = {"SMELT_CONFIG": "conf", "SMELT_DAEMON": str(FAKE_SMELTD)}
+    assert smelt.json("stats", env=env, cwd=tmp_path)["workers"] == 3
