@@ -140,3 +140,11 @@ def test_a_generated_model_in_cpp_for_a_system_without_shared_libraries(project)
 def test_a_wrong_call_is_explained(project, call, message):
     (project.source / "CMakeLists.txt").write_text(HEADING.format("NONE") + f"smelt_add_model({call})\n")
     assert message in project.configure(fails=True)
+
+
+def test_an_output_has_the_target_that_the_command_would_give_it(project):
+    call = f'smelt_add_model(net MODEL "{MODELS / "mixed.mlir"}" OUTPUT net.LITE)'
+    (project.source / "CMakeLists.txt").write_text(HEADING.format("NONE") + call)
+    project.configure()
+    assert project.build() == ["net"]
+    assert (project.binary / "net.LITE").read_bytes()[4:8] == b"TFL3"
