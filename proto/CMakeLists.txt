@@ -14,7 +14,7 @@ add_custom_command(
   VERBATIM)
 
 add_library(smelt_proto STATIC heap_buffer.c digest.c location.c messages.c status.c stored.c text_file.c
-            bundle.c checksum.c checksum_avx2.c digest_pair.c extent.c manifest.c wire.c wire_scan.c build_id.c)
+            bundle.c checksum.c checksum_avx2.c digest_pair.c digest_sixteen.c extent.c manifest.c wire.c wire_scan.c build_id.c)
 # It is linked into libsmelt, which exports none of it.
 set_target_properties(smelt_proto PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(smelt_proto PUBLIC ${PROJECT_SOURCE_DIR})

@@ -1,6 +1,6 @@
 #include "proto/digest.h"
 
-#include "proto/digest_pair.h"
+#include "proto/digest_lanes.h"
 
 /* Nettle hashes as fast as libcrypto where the processor has SHA extensions, and loads 3 ms sooner. */
 #include <nettle/base16.h>
@@ -59,6 +59,8 @@ void digest_chunks(const void *data, size_t size, Digest *chunks)
 {
     const uint8_t *bytes = data;
     size_t i = 0;
+    while (i + DIGEST_LANES <= size / CHUNK_SIZE && digest_sixteen(bytes + i * CHUNK_SIZE, chunks + i))
+        i += DIGEST_LANES;
     while (i + 2 <= size / CHUNK_SIZE && digest_pair(bytes + i * CHUNK_SIZE, chunks + i))
         i += 2;
     for (; i < chunk_count(size); i++)

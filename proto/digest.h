@@ -38,5 +38,6 @@ static inline Bytes digest_at(Bytes chunk_list, size_t index)
     return (Bytes){chunk_list.data + index * DIGEST_SIZE, DIGEST_SIZE};
 }
 
-/* Fills in chunk_count(size) digests. Two chunks at a time are quicker than one. */
+/* Fills in chunk_count(size) digests. Many chunks at a time are quicker than one, up to DIGEST_LANES. */
+enum { DIGEST_LANES = 16 };
 void digest_chunks(const void *data, size_t size, Digest *chunks);

@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 static bool grow(HeapBuffer *buffer, size_t extra)
 {
@@ -18,6 +21,26 @@ static bool grow(HeapBuffer *buffer, size_t extra)
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
+}
+
+void heap_reserve(HeapBuffer *buffer, size_t size)
+{
+    void *data;
+    if (buffer->failed || size < buffer->capacity)
+        return;
+    if (posix_memalign(&data, size < HUGE_PAGE ? sizeof data : HUGE_PAGE, size + 1) != 0) {
+        buffer->failed = true;
+        return;
+    }
+    if (size >= HUGE_PAGE)
+        madvise(data, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    if (buffer->data)
+        memcpy(data, buffer->data, buffer->size + 1);
+    else
+        *(char *)data = 0;
+    free(buffer->data);
+    buffer->data = data;
+    buffer->capacity = size + 1;
 }
 
 void *heap_extend(HeapBuffer *buffer, size_t size)

@@ -22,6 +22,9 @@ typedef struct {
 void *heap_extend(HeapBuffer *buffer, size_t size);
 void heap_append(HeapBuffer *buffer, const void *data, size_t size);
 void heap_printf(HeapBuffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Makes room for `size` bytes in all, on huge pages if they are many: small pages cost more to fault in than
+ * to fill. */
+void heap_reserve(HeapBuffer *buffer, size_t size);
 /* Cuts the contents to `size` bytes and keeps the memory. */
 void heap_truncate(HeapBuffer *buffer, size_t size);
 void heap_free(HeapBuffer *buffer);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH_SIZE = 8 * CHUNK_SIZE };
+enum { BATCH_SIZE = DIGEST_LANES * CHUNK_SIZE, LARGE_FILE = 2 * CHUNK_SIZE };
 
 typedef struct {
     char *name;
@@ -138,6 +138,8 @@ bool recorder_write(Recorder *recorder, const char *file, const void *data, size
     for (size_t done = 0; done < size;) {
         size_t room = CHUNK_SIZE - (batch->data.size - batch->sealed);
         size_t part = size - done < room ? size - done : room;
+        if (LAST_IN(recorder->files, OutputFile)->size > LARGE_FILE)
+            heap_reserve(&batch->data, BATCH_SIZE);
         heap_append(&batch->data, (const uint8_t *)data + done, part);
         done += part;
         if (!check_memory(recorder, !batch->data.failed) || (part == room && !seal_chunk(recorder)))

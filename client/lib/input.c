@@ -19,8 +19,6 @@ enum {
     INLINE_LIMIT = 128 * 1024,
     MAX_HASH_THREADS = 8,
     CHUNKS_A_THREAD = 4,
-    CHUNKS_A_TURN = 2,
-    TURN_SIZE = CHUNKS_A_TURN * CHUNK_SIZE,
     PIPE_READ_SIZE = 64 * 1024,
 };
 
@@ -28,6 +26,7 @@ enum {
 typedef struct {
     const Input *input;
     int file;
+    size_t turn; /* in chunks */
     _Atomic uint64_t next;
     atomic_int error; /* errno, or -1 for a file that shrank */
 } Hashing;
@@ -115,14 +114,14 @@ Status input_read_chunk(const Input *input, uint64_t index, uint8_t *scratch, By
     return error ? read_failure(input, error) : STATUS_OK;
 }
 
-static bool hash_next_chunks(Hashing *hashing, uint8_t *scratch)
+static bool hash_next_chunks(Hashing *hashing, const HeapBuffer *scratch)
 {
     const Input *input = hashing->input;
-    uint64_t index = atomic_fetch_add(&hashing->next, CHUNKS_A_TURN);
+    uint64_t index = atomic_fetch_add(&hashing->next, hashing->turn);
     if (index >= chunk_count(input->size) || hashing->error)
         return false;
     Bytes data;
-    int error = read_chunks(input, hashing->file, index, TURN_SIZE, scratch, &data);
+    int error = read_chunks(input, hashing->file, index, hashing->turn * CHUNK_SIZE, scratch->data, &data);
     if (error) {
         hashing->error = error;
         return false;
@@ -135,12 +134,20 @@ static bool hash_next_chunks(Hashing *hashing, uint8_t *scratch)
     return true;
 }
 
+static HeapBuffer scratch_for(const Hashing *hashing)
+{
+    HeapBuffer scratch = {0};
+    if (!hashing->input->data)
+        heap_reserve(&scratch, hashing->turn * CHUNK_SIZE);
+    return scratch;
+}
+
 static void *run_hash_thread(void *hashing)
 {
-    uint8_t *scratch = malloc(TURN_SIZE);
-    while (scratch && hash_next_chunks(hashing, scratch))
+    HeapBuffer scratch = scratch_for(hashing);
+    while (!scratch.failed && hash_next_chunks(hashing, &scratch))
         continue;
-    free(scratch);
+    heap_free(&scratch);
     return NULL;
 }
 
@@ -173,10 +180,11 @@ static Status allocate_hashes(Input *input)
 static Status hash_chunks(Input *input, int file, Task *task)
 {
     uint64_t chunks = chunk_count(input->size);
-    uint8_t *scratch = input->data ? NULL : malloc(TURN_SIZE);
-    if (!input->data && !scratch)
+    /* Long turns would leave a small file to one thread. */
+    Hashing hashing = {.input = input, .file = file, .turn = chunks / DIGEST_LANES < 2 ? 2 : DIGEST_LANES};
+    HeapBuffer scratch = scratch_for(&hashing);
+    if (scratch.failed)
         return failure_no_memory();
-    Hashing hashing = {.input = input, .file = file};
     pthread_t threads[MAX_HASH_THREADS];
     size_t started = 0;
     for (size_t wanted = count_hash_threads(chunks); started + 1 < wanted; started++)
@@ -185,7 +193,7 @@ static Status hash_chunks(Input *input, int file, Task *task)
 
     Status status = STATUS_OK;
     task_begin_stage(task, "hash", input->size);
-    while (!status && hash_next_chunks(&hashing, scratch)) {
+    while (!status && hash_next_chunks(&hashing, &scratch)) {
         uint64_t begun = hashing.next * CHUNK_SIZE;
         task->done = begun < input->size ? begun : input->size;
         status = task_tick(task);
@@ -193,7 +201,7 @@ static Status hash_chunks(Input *input, int file, Task *task)
     hashing.next = chunks;
     while (started > 0)
         pthread_join(threads[--started], NULL);
-    free(scratch);
+    heap_free(&scratch);
     return !status && hashing.error ? read_failure(input, hashing.error) : status;
 }
 

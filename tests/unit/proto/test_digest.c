@@ -42,16 +42,16 @@ static void test_the_last_chunk_is_the_short_one(void **state)
     assert_true(digest_equal(&chunks[1], &last));
 }
 
-static void test_chunks_hashed_in_pairs_have_the_digests_that_they_have_alone(void **state)
+static void test_chunks_hashed_together_have_the_digests_that_they_have_alone(void **state)
 {
     (void)state;
-    static uint8_t memory[1 + 5 * CHUNK_SIZE + 7];
+    static uint8_t memory[1 + (DIGEST_LANES + 5) * CHUNK_SIZE + 7];
     for (size_t i = 0; i < sizeof memory; i++)
         memory[i] = (uint8_t)(i * 2654435761U >> 19);
     const uint8_t *data = memory + 1; /* not aligned */
-    Digest chunks[6];
+    Digest chunks[DIGEST_LANES + 6];
     digest_chunks(data, sizeof memory - 1, chunks);
-    for (size_t i = 0; i < 6; i++) {
+    for (size_t i = 0; i < DIGEST_LANES + 6; i++) {
         Digest alone = digest_of(data + i * CHUNK_SIZE, chunk_size_at(sizeof memory - 1, i));
         assert_true(digest_equal(&chunks[i], &alone));
     }
@@ -63,7 +63,7 @@ int main(void)
         cmocka_unit_test(test_known_digests),
         cmocka_unit_test(test_parse_takes_exactly_a_digest),
         cmocka_unit_test(test_the_last_chunk_is_the_short_one),
-        cmocka_unit_test(test_chunks_hashed_in_pairs_have_the_digests_that_they_have_alone),
+        cmocka_unit_test(test_chunks_hashed_together_have_the_digests_that_they_have_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
