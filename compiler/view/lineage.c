@@ -37,6 +37,23 @@ static Rank rank_of(const Stage *stage, const Node *node)
     return RANK_FOLDABLE;
 }
 
+static bool has_op_name(const Node *node, const char *name)
+{
+    const char *dot = strchr(node->name, '.');
+    return dot && string_equal(dot + 1, name);
+}
+
+static bool is_rounding(const Node *node)
+{
+    return has_op_name(node, "quantize") || has_op_name(node, "dequantize") || has_op_name(node, "annotate");
+}
+
+/* Passes put these around an op, under its source, though they do none of its work. */
+static bool is_adapter(const Node *node)
+{
+    return is_rounding(node) || has_op_name(node, "transpose") || has_op_name(node, "layout_transform");
+}
+
 static void add_to_source(Stage *stage, Node *node)
 {
     Source **slot = (Source **)map_slot(stage->arena, &stage->by_source, text_of(node->source));
@@ -53,9 +70,10 @@ static void add_to_source(Stage *stage, Node *node)
     if (rank < source->rank || is_part)
         return;
     if (rank > source->rank)
-        source->names.count = 0;
-    source->rank = rank;
-    source->last = node;
+        *source = (Source){.name = source->name, .rank = rank};
+    source->has_adapter |= is_adapter(node);
+    if (!source->last || !is_adapter(node) || is_adapter(source->last))
+        source->last = node;
     for (size_t i = 0; i < source->names.count; i++)
         if (string_equal(source->names.items[i], node->name))
             return;
@@ -266,6 +284,12 @@ Change comparison_of_source(const Comparison *c, const Source *source)
                         string_equal(later->last->function, last->function);
     /* An op that an output is named after, likewise. */
     is_left_over |= last->op && !later->last->op;
+    /* And an op of which only the adapters remain. If they round, the op before them does its work. */
+    if (source->has_adapter && !is_adapter(last) && is_adapter(later->last)) {
+        is_left_over = true;
+        while (loss.heir && is_rounding(loss.heir) && loss.heir->input_count)
+            loss = absorbed_by(c, last, loss.heir->inputs[0].node);
+    }
     if (is_left_over && !(loss.heir && string_equal(loss.heir->source, source->name)))
         return loss;
     return (Change){change_in_place(c, source, later), false, later->last};

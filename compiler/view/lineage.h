@@ -28,7 +28,8 @@ typedef enum { RANK_CONSTANT, RANK_FOLDABLE, RANK_COMPUTED } Rank;
 typedef struct {
     const char *name;
     Rank rank;
-    Node *last;                 /* of its ops of that rank */
+    Node *last;                 /* of its ops of that rank; an adapter only if all are */
+    bool has_adapter;           /* among those ops: one that only transposes, quantizes or dequantizes */
     VECTOR(const char *) names; /* of those ops, once each */
 } Source;
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.paths import MODELS
+from tests.support.quantized_models import float_model, weights
 
 CONVNET = MODELS / "convnet" / "model"
 AWKWARD = 'a "b" \\n </script> &lt; é\n'
@@ -239,3 +240,22 @@ def test_a_graph_too_large_for_one_message(shared_smelt, tmp_path):
     output = shared_smelt("graph", job).stdout
     assert len(output) > 1 << 20
     assert len(json.loads(output)["nodes"]) == count + 2
+
+
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_a_node_at_an_output_ends_in_the_op_that_does_its_work(shared_smelt, tmp_path, is_quantized):
+    text = """g (float[1,4,5,5] x) => (float[] relu, float[] tanh) {
+        conv = Conv (x, w)
+        relu = Relu (conv)
+        tanh = Tanh (x)
+    }"""
+    model = float_model(tmp_path, text, w=weights(4, 4, 3, 3))
+    output = tmp_path / "float.tflite"
+    report = model.quantize(shared_smelt) if is_quantized else shared_smelt.compile(model.path, output)
+    for node, fate, op in [
+        ("conv", "kept", "tfl.conv_2d"),
+        ("relu", "fused", "tfl.conv_2d"),
+        ("tanh", "kept", "tfl.tanh"),
+    ]:
+        story = shared_smelt.json("trace", report["job"], "--node", node)
+        assert (story["fate"], story["result"]["op"]) == (fate, op)
