@@ -78,6 +78,14 @@ static const OpInfo *find_op(SmeltIr *ir, const char *name)
     return info && check_buildable(ir, info) ? info : NULL;
 }
 
+/* People write `max = 6` where the op needs a float. */
+static const Attr *fitted_attr(Context *context, const OpInfo *info, const char *name, const Attr *attr)
+{
+    const AttrSpec *spec = op_attr_spec(info, name);
+    bool is_whole_float = spec && spec->kind == ATTR_FLOAT && attr && attr->kind == ATTR_INT;
+    return is_whole_float ? attr_float(context, (double)attr->integer) : attr;
+}
+
 SmeltIrOp *smelt_ir_build(SmeltIr *ir, SmeltIrOp *place, const char *name, SmeltIrValue *const *operands,
                           size_t operand_count, const char *attributes, const char *types)
 {
@@ -95,6 +103,12 @@ SmeltIrOp *smelt_ir_build(SmeltIr *ir, SmeltIrOp *place, const char *name, Smelt
     if (failed(ir->context))
         return NULL;
     Op *op = build_begin(&b, info, values, attrs, count, 0);
+    for (int i = 0; i < attrs.count; i++) {
+        NamedAttr attr = attrs.items[i];
+        const Attr *fitted = fitted_attr(ir->context, info, attr.name, attr.value);
+        if (fitted != attr.value)
+            op_set_attr(ir->context, op, attr.name, fitted);
+    }
     for (int i = 0; given && i < count; i++)
         op->results[i]->type = given[i];
     return place_op(ir, &b, op, !types);
@@ -181,7 +195,7 @@ bool smelt_ir_set_attribute(SmeltIr *ir, SmeltIrOp *op, const char *name, const 
     if (failed(ir->context))
         return false;
     name = text_to_string(ir->context->arena, text_of(name));
-    op_set_attr(ir->context, own, name, new);
+    op_set_attr(ir->context, own, name, fitted_attr(ir->context, own->info, name, new));
     context_forget(ir->context);
     if (!check_op(ir->context, own, false))
         op_set_attr(ir->context, own, name, old);

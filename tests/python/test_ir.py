@@ -123,3 +123,20 @@ def test_threads_may_share_a_module():
     module = small_module()
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: bytes(module), range(200))) == {bytes(module)}
+
+
+def test_an_integer_serves_as_a_float_attribute():
+    module = ir.Module()
+    main = module.add_function("main")
+    y = ir.Builder(main).clamp(main.add_input("tensor<3xf32>", "x"), min=-1, max=6)
+    y.producer.set_attribute("max", 2)
+    main.add_output(y, "y")
+    assert client.run(module, {"x": np.float32([-3, 0.5, 3])})["y"].tolist() == [-1, 0.5, 2]
+
+
+def test_a_visitor_keeps_an_op_by_returning_its_results():
+    class Keep(ir.Visitor):
+        def visit(self, op, b):
+            return op.results
+
+    assert str(Keep().run(small_module())) == str(small_module())

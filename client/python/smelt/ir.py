@@ -208,10 +208,15 @@ class Op(_Handle):
         self._call("set_operand", range(len(self.operands))[index], self._own(value))
 
     def replace_with(self, replacements: Value | Sequence[Value]) -> None:
-        """Gives its results' uses to other values, and erases it."""
+        """Gives its results' uses to other values, and erases it. Its own results leave it as it is.
+
+        If some use cannot take its replacement, this raises, and the uses that could have taken theirs.
+        """
         values = list(replacements) if isinstance(replacements, Sequence) else [replacements]
         if len(values) != len(self.results):
             raise IrError(f"'{self.name}' has {len(self.results)} results, but is given {len(values)}")
+        if values == self.results:
+            return
         for result, value in zip(self.results, values, strict=True):
             result.replace_with(value)
         self.erase()
