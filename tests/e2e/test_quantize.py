@@ -392,3 +392,11 @@ def test_wrong_flags(shared_smelt, tmp_path, flags, status, message):
             "compile", convnet(tmp_path).path, "-o", tmp_path / "m.tflite", *flags, status=status
         ).stderr
     )
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_keep_float_frees_a_log_softmax_of_its_fixed_range(shared_smelt, tmp_path, is_kept):
+    text = "g (float[1,2] x) => (float[] y) { y = LogSoftmax (x) }"
+    model = float_model(tmp_path, text, [{"x": np.float32([[0, 40]])}])
+    path = model.quantize(shared_smelt, *(["--keep-float", "y"] if is_kept else []))["path"]
+    assert LiteModel(path).run(model.samples[0])["y"].min() == pytest.approx(-40 if is_kept else -15.9375)
