@@ -13,6 +13,12 @@ from tests.support.tensorflow import keras, randomize_weights, tf
 RANDOM = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def _same_weights():
+    """The error of quantization depends on them."""
+    keras.utils.set_random_seed(1)
+
+
 def floats(*shape):
     return RANDOM.uniform(-1, 1, shape).astype(np.float32)
 
