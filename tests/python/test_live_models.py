@@ -1,10 +1,11 @@
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
 
 import pytest
 
-from tests.support.paths import ROOT
+from tests.support.paths import BUILD, ROOT
 
 
 @pytest.mark.skipif(not find_spec("tensorflow"), reason="TensorFlow has no release for this Python")
@@ -18,5 +19,6 @@ def test_the_converter_on_live_models():
         "no:cacheprovider",
         "tests/python/live/test_converter.py",
     ]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    env = os.environ | {"SMELT_BUILD_DIR": str(BUILD)}  # the fixture has cleared it
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
