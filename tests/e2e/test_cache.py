@@ -23,7 +23,7 @@ def listed(wire, **keys):
 
 
 def query(daemon, sql):
-    with closing(sqlite3.connect(daemon.cache / "cache.db")) as database, database:
+    with closing(sqlite3.connect(daemon.cache / "cache.db", timeout=PATIENCE_SECONDS)) as database, database:
         return database.execute(sql).fetchall()
 
 

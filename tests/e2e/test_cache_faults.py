@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.daemon import private_wire, wait_until
+from tests.support.daemon import PATIENCE_SECONDS, private_wire, wait_until
 from tests.support.paths import FAKE_SMELTD, MODELS, SMELT
 
 MIB = 1 << 20
@@ -45,7 +45,7 @@ class Bench:
         path.write_bytes(data)
 
     def query(self, sql):
-        with closing(sqlite3.connect(self.database)) as database, database:
+        with closing(sqlite3.connect(self.database, timeout=PATIENCE_SECONDS)) as database, database:
             return database.execute(sql).fetchall()
 
     def verify(self, status=0):

@@ -267,7 +267,7 @@ def test_a_slow_daemon_is_waited_for_and_a_silent_one_is_not(smelt, daemon):
         return finished()
 
     daemon.on("submit", slow, daemon.never)
-    smelt(*COMPILE, env={"SMELT_RETRY_SECONDS": "0"})
+    smelt(*COMPILE, env={"SMELT_RETRY_SECONDS": "36"})  # the ping has a sixth of that to be answered
     assert len(daemon.seen("submit")) == 1
     daemon.on("ping", daemon.never)
     assert "does not answer" in smelt(*COMPILE, env={"SMELT_RETRY_SECONDS": "0"}, status=3).stderr

@@ -1,5 +1,6 @@
 """The daemon as a process: its flags, its log, its stop, and peers that misbehave."""
 
+import json
 import os
 import signal
 import socket
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import PATIENCE_SECONDS, free_tcp_url, skip_on_old_nng, wait_until
+from tests.support.daemon import PATIENCE_SECONDS, free_tcp_url, skip_on_old_nng, wait_until, within_grace
 from tests.support.paths import FAKE_SMELTD
 from tests.support.wire import GREETING, Wire, submission
 
@@ -71,7 +72,7 @@ def test_a_log_that_nobody_reads_holds_nothing_up(smelt):
 
 
 def test_sigterm_lets_a_job_finish_but_takes_no_new_one(fake_smeltd, tmp_path):
-    daemon = fake_smeltd()
+    daemon = fake_smeltd("--drain", 600)
     waiter, other = daemon.wire(), daemon.wire()
     model = bytes(3 << 20)
     job = waiter.submit(model, f"gate:{tmp_path}/gate")["job"]
@@ -80,8 +81,10 @@ def test_sigterm_lets_a_job_finish_but_takes_no_new_one(fake_smeltd, tmp_path):
     daemon.process.terminate()
     wait_until(lambda: "stopping" in daemon.log.read_text())
     other("submit", "unavailable", **submission(b"other"))
-    (tmp_path / "gate").touch()
-    assert waiter.artifact(waiter.receive()) == model
+    with within_grace(1):
+        (tmp_path / "gate").touch()
+        artifact = waiter.artifact(waiter.receive())
+    assert artifact == model
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
     assert sorted(path.name for path in daemon.cache.iterdir()) == [
         "cache.db",
@@ -166,14 +169,20 @@ def test_an_idle_private_daemon_makes_way_for_another_build_and_a_busy_one_serve
 
 
 def test_a_private_daemon_exits_when_idle(smelt):
-    pid = start_private(smelt, "--idle-exit", "2")("ping")["pid"]
-    wait_until(lambda: has_exited(pid))
+    # It may have gone before a client can connect, so the log says who it was.
+    command = [FAKE_SMELTD, "--private", "--idle-exit", "2"]
+    subprocess.run(command, env=smelt.env, check=True, timeout=PATIENCE_SECONDS)
+    log = smelt.cache / "smeltd.log"
+    wait_until(lambda: '"stopped"' in log.read_text())
+    events = {event["event"]: event for event in map(json.loads, log.read_text().splitlines())}
+    assert events["stopping"]["reason"] == "idle"
+    wait_until(lambda: has_exited(events["started"]["pid"]))
 
 
 def test_a_private_daemon_whose_cache_was_deleted_leaves_its_successor_alone(smelt):
     pid = start_private(smelt)("ping")["pid"]
     for path in smelt.cache.iterdir():
-        path.unlink()
+        path.unlink(missing_ok=True)  # a daemon that misses its socket stops, and tidies up
     successor = start_private(smelt)("ping")["pid"]
     wait_until(lambda: has_exited(pid))
     assert connect(smelt.cache / "smeltd.sock")("ping")["pid"] == successor

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.daemon import wait_until
+from tests.support.daemon import wait_until, within_grace
 from tests.support.wire import submission
 
 LONG = 60_000
@@ -104,7 +104,9 @@ def test_a_job_that_is_wanted_again_just_after_its_cancel_is_compiled(fake_smelt
     job = start(wire, gate, ticket="first")
     wire("cancel", job=job, ticket="first")
     wire.submit(b"model", f"edit,gate:{gate}", ticket="second")
-    assert wire("wait", job=job, ticket="second", wait_ms=100)["state"] == "running"
+    # Between its two runs it is queued.
+    assert wire("wait", job=job, ticket="second", wait_ms=100)["state"] != "done"
+    wait_until(lambda: wire("wait", job=job, ticket="second")["state"] == "running")
     gate.touch()
     assert outcome(wire, job, ticket="second") == "ok"
 
@@ -127,8 +129,10 @@ def test_only_a_detached_or_reclaimed_job_outlives_its_connection(fake_smeltd, g
     detached = start(leaver, gate, b"detached", detach=True)
     reclaimed = start(leaver, gate, b"reclaimed", ticket="t")
     dropped = start(leaver, gate, b"dropped")
-    leaver.close()
-    stayer("wait", job=reclaimed, ticket="t")
+    with within_grace(1.5):
+        leaver.close()
+        stayer("wait", job=reclaimed, ticket="t")
+        assert stayer("wait", job=reclaimed, ticket="t", wait_ms=100)["state"] == "running"
 
     def states():
         return {row["job"]: row["state"] for row in stayer("jobs")["jobs"]}

@@ -84,9 +84,12 @@ def test_the_command_line_waits_out_a_busy_daemon(smelt, fake_smeltd, gate, tmp_
     for model in (b"running", b"queued"):
         wire.submit(model, f"gate:{gate}")
     command = "compile", ADD, "-o", tmp_path / "out.tflite"
-    assert "is busy" in smelt(*command, env=daemon.env | {"SMELT_RETRY_SECONDS": "0"}, status=3).stderr
+    # With no time for retries, a busy machine can also end in "it does not answer".
+    impatient = daemon.env | {"SMELT_RETRY_SECONDS": "0"}
+    wait_until(lambda: "is busy" in smelt(*command, env=impatient, status=3).stderr)
+    refusals = wire.count("busy")
     client = smelt.start(*command, env=daemon.env)
-    wait_until(lambda: wire.count("busy") > 3)
+    wait_until(lambda: wire.count("busy") > refusals + 2)
     gate.touch()
     assert (client.communicate(timeout=120)[1], client.returncode) == (
         "smelt: remark: compiled as scripted\n",
