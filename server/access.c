@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { REFRESH_MS = 1000 };
+
 /* A method that is not here needs the admin right. */
 static const Right needed[METHOD_COUNT] = {
     [METHOD_PING] = RIGHT_READ,      [METHOD_WAIT] = RIGHT_READ,   [METHOD_READ] = RIGHT_READ,
@@ -21,6 +23,10 @@ struct Access {
     uv_mutex_t lock;
     HeapBuffer tokens; /* changed under the lock */
     bool is_unreadable;
+    Pool *watcher; /* a thread of its own, so that no other work delays a revocation */
+    uv_timer_t timer;
+    Task refresh;
+    bool is_refreshing;
 };
 
 Status access_open(const Settings *settings, Access **opened, Error *error)
@@ -42,13 +48,22 @@ Status access_open(const Settings *settings, Access **opened, Error *error)
     return STATUS_OK;
 }
 
+static void free_access(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
 void access_close(Access *access)
 {
     if (!access)
         return;
+    pool_close(access->watcher);
     uv_mutex_destroy(&access->lock);
     heap_free(&access->tokens);
-    free(access);
+    if (access->watcher)
+        uv_close((uv_handle_t *)&access->timer, free_access);
+    else
+        free(access);
 }
 
 Status access_check_settings(const Settings *settings, Error *error)
@@ -74,10 +89,9 @@ Status access_check_settings(const Settings *settings, Error *error)
     return wants_tls ? tls_check(tls, error) : STATUS_OK;
 }
 
-void access_refresh(Access *access)
+static void refresh(void *user)
 {
-    if (!access)
-        return;
+    Access *access = user;
     HeapBuffer tokens = {0};
     Error error;
     bool failed = tokens_read(access->path, &tokens, &error);
@@ -95,6 +109,33 @@ void access_refresh(Access *access)
     uv_mutex_unlock(&access->lock);
     heap_free(&earlier);
     log_event(LOG_INFO, "tokens_reloaded", LOG_NUMBER("tokens", tokens.size / sizeof(Token)));
+}
+
+static void after_refresh(void *access)
+{
+    ((Access *)access)->is_refreshing = false;
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    Access *access = timer->data;
+    if (access->is_refreshing)
+        return;
+    access->is_refreshing = true;
+    access->refresh = (Task){.run = refresh, .done = after_refresh, .user = access};
+    pool_submit(access->watcher, &access->refresh);
+}
+
+Status access_watch(Access *access, uv_loop_t *loop, Error *error)
+{
+    if (!access)
+        return STATUS_OK;
+    if (!(access->watcher = pool_create(loop, 1)))
+        return error_set(error, STATUS_INTERNAL, "cannot start a thread");
+    uv_timer_init(loop, &access->timer);
+    access->timer.data = access;
+    uv_timer_start(&access->timer, on_tick, REFRESH_MS, REFRESH_MS);
+    return STATUS_OK;
 }
 
 static Token identify(Access *access, Text secret)

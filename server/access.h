@@ -10,8 +10,8 @@ Status access_check_settings(const Settings *settings, Error *error);
 Status access_open(const Settings *settings, Access **opened, Error *error);
 void access_close(Access *access);
 
-/* Takes up a changed file of tokens. It uses the disk; call it from one thread at a time. */
-void access_refresh(Access *access);
+/* Keeps taking up changes to the file of tokens. After access_close, the loop must take one more turn. */
+Status access_watch(Access *access, uv_loop_t *loop, Error *error);
 
 /* On the loop's thread. A refusal is in call->error. */
 Status access_admit(Call *call);

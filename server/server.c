@@ -39,7 +39,6 @@ static void do_housekeeping(void *user)
             _exit(0);
         server->socket_is_gone = access(server->location->socket, F_OK) != 0 && errno == ENOENT;
     }
-    access_refresh(server->access);
 #ifdef M_TRIM_THRESHOLD
     if (server->should_trim)
         malloc_trim(0);
@@ -185,7 +184,8 @@ static bool is_own_socket(const Server *server, const char *url)
 static Status start_listening(Server *server, Error *error)
 {
     const Settings *settings = server->settings;
-    if (access_check_settings(settings, error) || access_open(settings, &server->access, error))
+    if (access_check_settings(settings, error) || access_open(settings, &server->access, error) ||
+        access_watch(server->access, &server->loop, error))
         return error->status;
     limits_open(server);
     char own_url[MAX_SOCKET_PATH + 8];

@@ -208,3 +208,21 @@ def test_many_handshakes_at_once_with_an_rsa_key(tls_smeltd, keys):
 def test_an_idle_tls_connection_is_closed(tls_smeltd, keys):
     wire = tls_wire(tls_smeltd("--tls-idle", 1), keys)
     assert wire.socket.recv(1) == b""
+
+
+def test_a_token_is_revoked_while_the_janitor_does_no_rounds(fake_smeltd, tmp_path):
+    """It does none during a verify, nor during a drain, which a test can make last."""
+    skip_on_old_nng()
+    (tmp_path / "tokens").write_bytes(TOKENS.encode())
+    flags = ["--tokens", tmp_path / "tokens", "--drain", 600]
+    daemon = wait_for_start(fake_smeltd(*flags, url="tcp://127.0.0.1:0", wait=False))
+    wire = daemon.wire()
+    wire.submit(b"model", f"gate:{tmp_path}/open", detach=True, token=BUILDER)
+    daemon.process.terminate()
+    wait_until(lambda: logged(daemon, "stopping"))
+    (tmp_path / "new").write_text(f"admin {ADMIN}")
+    (tmp_path / "new").replace(tmp_path / "tokens")
+    wait_until(lambda: logged(daemon, "tokens_reloaded"))
+    wire("ping", "denied", token=BUILDER)
+    (tmp_path / "open").touch()
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0
