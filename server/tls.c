@@ -10,6 +10,12 @@
 #include <nng/supplemental/tls/tls.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/random.h>
+
+#if __has_include(<mbedtls/build_info.h>)
+#include <mbedtls/version.h>
+#include <mbedtls/x509_crt.h>
+#endif
 
 /* nng offers no hook around a handshake, but the dynamic linker gives it this function for mbedTLS's. */
 __attribute__((visibility("default"))) int mbedtls_ssl_handshake(void *connection);
@@ -31,6 +37,56 @@ bool tls_is_used_by(const char *url)
     return strncmp(url, "tls+tcp://", 10) == 0;
 }
 
+#if defined(MBEDTLS_VERSION_MAJOR) && MBEDTLS_VERSION_MAJOR == 3
+/* Weak, since mbedTLS comes with nng or not at all. */
+#pragma weak mbedtls_version_get_number
+#pragma weak mbedtls_x509_crt_init
+#pragma weak mbedtls_x509_crt_parse
+#pragma weak mbedtls_x509_crt_free
+#pragma weak mbedtls_pk_init
+#pragma weak mbedtls_pk_parse_key
+#pragma weak mbedtls_pk_check_pair
+#pragma weak mbedtls_pk_free
+
+static int fill_randomly(void *unused, unsigned char *bytes, size_t size)
+{
+    (void)unused;
+    for (size_t done = 0; done < size;) {
+        ssize_t count = getrandom(bytes + done, size - done, 0);
+        if (count < 0)
+            return -1;
+        done += (size_t)count;
+    }
+    return 0;
+}
+
+/* nng takes such a pair, and every handshake then fails. */
+static bool is_key_of_another(const char *certificate_pem, const char *key_pem)
+{
+    if (!mbedtls_version_get_number || mbedtls_version_get_number() >> 16 != MBEDTLS_VERSION_NUMBER >> 16)
+        return false;
+    mbedtls_x509_crt chain;
+    mbedtls_pk_context key;
+    mbedtls_x509_crt_init(&chain);
+    mbedtls_pk_init(&key);
+    bool differs =
+        !mbedtls_x509_crt_parse(&chain, (const uint8_t *)certificate_pem, strlen(certificate_pem) + 1) &&
+        !mbedtls_pk_parse_key(&key, (const uint8_t *)key_pem, strlen(key_pem) + 1, NULL, 0, fill_randomly,
+                              NULL) &&
+        mbedtls_pk_check_pair(&chain.pk, &key, fill_randomly, NULL);
+    mbedtls_pk_free(&key);
+    mbedtls_x509_crt_free(&chain);
+    return differs;
+}
+#else
+static bool is_key_of_another(const char *certificate_pem, const char *key_pem)
+{
+    (void)certificate_pem;
+    (void)key_pem;
+    return false;
+}
+#endif
+
 static Status use_certificate(nng_tls_config *config, const TlsFiles *files, Error *error)
 {
     HeapBuffer certificate = {0}, key = {0};
@@ -41,6 +97,9 @@ static Status use_certificate(nng_tls_config *config, const TlsFiles *files, Err
                            "'%s' and '%s' must be a certificate and a key without a password, in PEM form, "
                            "for RSA or ECDSA",
                            files->certificate, files->key);
+    if (!status && is_key_of_another(heap_text(&certificate), heap_text(&key)))
+        status = error_set(error, STATUS_BAD_OPTION, "'%s' is not the key of the first certificate in '%s'",
+                           files->key, files->certificate);
     heap_free(&certificate);
     heap_free(&key);
     return status;

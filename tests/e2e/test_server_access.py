@@ -226,3 +226,18 @@ def test_a_token_is_revoked_while_the_janitor_does_no_rounds(fake_smeltd, tmp_pa
     wire("ping", "denied", token=BUILDER)
     (tmp_path / "open").touch()
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
+
+
+@pytest.mark.parametrize(
+    ("certificates", "key"), [("server", "client"), ("rsa", "server"), ("ca rsa", "rsa")]
+)
+def test_a_key_that_is_not_the_certificates_is_refused(smelt, keys, tmp_path, certificates, key):
+    if "libmbedtls.so.21" not in subprocess.check_output(["ldd", FAKE_SMELTD], text=True):
+        pytest.skip("the check needs mbedTLS 3")
+    chain = tmp_path / "chain.pem"
+    chain.write_text("".join((keys / f"{name}.pem").read_text() for name in certificates.split()))
+    flags = f"--check-config --listen tls+tcp://127.0.0.1:7070 --tls-key {key}.key --tls-cert".split()
+    done = subprocess.run(
+        [FAKE_SMELTD, *flags, chain], cwd=keys, env=smelt.env, capture_output=True, text=True
+    )
+    assert (done.returncode, "is not the key of the first certificate" in done.stderr) == (2, True)
