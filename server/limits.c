@@ -2,6 +2,7 @@
 
 #include "server/run.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -52,9 +53,18 @@ Status limits_admit_connection(Call *call)
     return STATUS_OK;
 }
 
-static double in_mebibytes(size_t bytes)
+SizeText limits_size_text(size_t bytes)
 {
-    return (double)bytes / (1 << 20);
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0, unit_bytes = 1024;
+    for (; bytes / unit_bytes >= 1024; unit_bytes *= 1024)
+        unit++;
+    SizeText size;
+    if (bytes < 1024)
+        snprintf(size.text, sizeof size.text, "%zu byte%s", bytes, bytes == 1 ? "" : "s");
+    else
+        snprintf(size.text, sizeof size.text, "%.1f %s", (double)bytes / (double)unit_bytes, units[unit]);
+    return size;
 }
 
 Status limits_check_inputs(const Server *server, InputFileList files, Error *error)
@@ -63,16 +73,16 @@ Status limits_check_inputs(const Server *server, InputFileList files, Error *err
     for (size_t i = 0; i < files.count; i++)
         size += (size_t)files.items[i].size;
     if (size > limit)
-        return error_set(
-            error, STATUS_REJECTED,
-            "the model and its attachments have %.1f MiB, and the daemon takes %.1f MiB at most; "
-            "raise smeltd's --max-model-size",
-            in_mebibytes(size), in_mebibytes(limit));
+        return error_set(error, STATUS_REJECTED,
+                         "the model and its attachments have %s, and the daemon takes %s at most; "
+                         "raise smeltd's --max-model-size",
+                         limits_size_text(size).text, limits_size_text(limit).text);
     if (model_size(files) >= server->queue.job_memory)
         return error_set(error, STATUS_OUT_OF_MEMORY,
-                         "the model has %.1f MiB, and the daemon has %.1f MiB of memory for a job; see "
+                         "the model has %s, and the daemon has %s of memory for a job; see "
                          "smeltd's --job-memory",
-                         in_mebibytes(model_size(files)), in_mebibytes(server->queue.job_memory));
+                         limits_size_text(model_size(files)).text,
+                         limits_size_text(server->queue.job_memory).text);
     return STATUS_OK;
 }
 

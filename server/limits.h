@@ -13,3 +13,10 @@ Status limits_check_inputs(const Server *server, InputFileList files, Error *err
 
 /* Sets the call's error, which tells the client to ask again after that time. */
 Status limits_refuse_as_busy(Call *call, int retry_ms, const char *reason);
+
+typedef struct {
+    char text[32];
+} SizeText;
+
+/* For a message, in the largest unit that it fills. */
+SizeText limits_size_text(size_t bytes);

@@ -1,6 +1,7 @@
 #include "server/run.h"
 
 #include "server/job_services.h"
+#include "server/limits.h"
 #include "server/log.h"
 #include "server/quarantine.h"
 #include "server/recorder.h"
@@ -240,8 +241,8 @@ static void commit_compiled(Run *run, JobResult *result, JobRecord record)
         result->diagnostics.count = 0;
         add_diagnostic(result, (Diagnostic){"error", text, ""}, &diagnostics);
     } else if (result->outcome == STATUS_OUT_OF_MEMORY) {
-        snprintf(text, sizeof text, "the job's memory budget was %zu MiB; see smeltd's --job-memory",
-                 run->allowance >> 20);
+        snprintf(text, sizeof text, "the job's memory budget was %s; see smeltd's --job-memory",
+                 limits_size_text(run->allowance).text);
         add_diagnostic(result, (Diagnostic){"remark", text, ""}, &diagnostics);
     }
     if (result->outcome != STATUS_OK)

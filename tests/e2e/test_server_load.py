@@ -102,7 +102,7 @@ def test_a_job_that_outgrows_its_share_runs_again_with_more_up_to_its_budget(fak
     assert wire.artifact(wire.compile(b"model", "memory:800")) == b"model"
     result = wire.compile(b"model", "memory:950")["result"]
     assert result["outcome"] == "out_of_memory"
-    assert "900 MiB" in result["diagnostics"][-1]["message"]
+    assert "900.0 MiB" in result["diagnostics"][-1]["message"]
     assert wire.count("compiles") == 2
 
 
@@ -183,3 +183,9 @@ def test_a_connection_over_the_limit_is_told_so_and_a_flood_is_cut_off(fake_smel
         wire.close()
     wait_until(lambda: first.count("connections") == 2)
     wait_until(lambda: third.send("ping") or third.receive()["status"] == "ok")
+
+
+def test_a_refusal_gives_small_sizes_in_small_units(fake_smeltd):
+    wire = fake_smeltd("--max-model-size", 1000).wire()
+    error = wire("submit", "rejected", **submission(bytes(3 * 1024)))["error"]
+    assert "have 3.0 KiB, and the daemon takes 1000 bytes" in error
