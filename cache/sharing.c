@@ -51,12 +51,17 @@ static void add_suspect(Sharing *sharing, const Digest *digest)
     pthread_mutex_unlock(&sharing->lock);
 }
 
-static bool is_suspect(Sharing *sharing, const Digest *digest)
+static bool find_suspects(Sharing *sharing, const ChunkUse *uses, size_t count, bool acquits)
 {
     bool is_found = false;
     pthread_mutex_lock(&sharing->lock);
-    for (size_t i = 0; i < SUSPECT_CHUNKS && i < sharing->suspect_count && !is_found; i++)
-        is_found = digest_equal(&sharing->suspects[i], digest);
+    for (size_t i = 0; i < SUSPECT_CHUNKS && i < sharing->suspect_count; i++)
+        for (size_t at = 0; at < count; at++) {
+            bool is_same = digest_equal(&sharing->suspects[i], &uses[at].digest);
+            is_found |= is_same;
+            if (is_same && acquits)
+                sharing->suspects[i] = (Digest){0};
+        }
     pthread_mutex_unlock(&sharing->lock);
     return is_found;
 }
@@ -151,13 +156,14 @@ Status sharing_fetch_job(Sharing *sharing, const char *prefix, Errand *errand, E
     return status;
 }
 
-/* Sends those of the chunks that the tier lacks. */
-static Status write_chunks(Sharing *sharing, const ChunkUse *uses, size_t count, Errand *errand, Error *error)
+/* Sends those of the chunks that the tier lacks, or if it `overwrites`, all. */
+static Status write_chunks(Sharing *sharing, const ChunkUse *uses, size_t count, bool overwrites,
+                           Errand *errand, Error *error)
 {
     Batch questions = {0}, writes = {0};
     const Transfer *answers[MAX_TRANSFERS] = {0};
     for (size_t i = 0; i < count; i++)
-        if (uses[i].size > SMALL_CHUNK && !is_suspect(sharing, &uses[i].digest))
+        if (uses[i].size > SMALL_CHUNK && !overwrites)
             answers[i] = batch_add(&questions, REMOTE_HEAD, "cas", uses[i].digest);
     Status status = batch_run(sharing, &questions, errand, error);
     for (size_t i = 0; i < count && !status; i++) {
@@ -204,9 +210,13 @@ static Status write_all_chunks(Sharing *sharing, Bytes encoded, Errand *errand, 
     for (size_t i = 0; i < list.size / sizeof *uses; i++)
         if (!count || !digest_equal(&uses[i].digest, &uses[count - 1].digest))
             uses[count++] = uses[i];
+    /* A fetch ends at the first damage, so one damaged chunk puts all of the job's in doubt. */
+    bool overwrites = find_suspects(sharing, uses, count, false);
     for (size_t i = 0; i < count && !status; i += MAX_TRANSFERS)
         status = write_chunks(sharing, uses + i, count - i < MAX_TRANSFERS ? count - i : MAX_TRANSFERS,
-                              errand, error);
+                              overwrites, errand, error);
+    if (overwrites && !status)
+        find_suspects(sharing, uses, count, true);
     heap_free(&list);
     return status;
 }

@@ -326,3 +326,18 @@ def test_only_a_tier_loads_libcurl(start, fake_smeltd):
         return "libcurl" in Path(f"/proc/{ping.get('server_pid', ping['pid'])}/maps").read_text()
 
     assert (has_curl(fake_smeltd()), has_curl(start())) == (False, True)
+
+
+def test_one_compile_mends_a_job_that_is_damaged_throughout(start, tier):
+    model = random.Random(2).randbytes(20 * CHUNK)  # more than is fetched at once
+    files = FILES | {"b": model}
+    share(start(), files)
+    tier.objects |= {path: data[:-1] for path, data in tier.objects.items() if len(data) == CHUNK}
+    second = start()
+    assert not share(second, files).get("hit")
+    wire = start().wire()
+    reply = wire.compile(files, "edit")
+    assert (reply.get("hit"), wire.artifact(reply) == b"first" + model) == (True, True)
+    tier.requests.clear()
+    share(second, files, "same")
+    assert ("PUT", path_of(model[:CHUNK])) not in tier.requests
