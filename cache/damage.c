@@ -131,10 +131,13 @@ static bool check_next_job(Db *db, int64_t *id, VerifyReply *tally)
 }
 
 /* In short transactions, each of which ends at the first damage. */
-static Status check_rows(Store *store, RowCheck *check, VerifyReply *tally, Error *error)
+static Status check_rows(Store *store, RowCheck *check, const atomic_bool *abandon, VerifyReply *tally,
+                         Error *error)
 {
     int64_t id = 0;
     for (bool more = true; more;) {
+        if (*abandon)
+            return error_set(error, STATUS_UNAVAILABLE, "the daemon stopped before the check ended");
         Db *db = store_begin_read(store, error);
         if (!db)
             return error->status;
@@ -159,15 +162,16 @@ static Status check_structure(Store *store, Error *error)
     return store_end(store, db, error);
 }
 
-Status store_verify(Store *store, VerifyReply *outcome, Error *error)
+Status store_verify(Store *store, const atomic_bool *abandon, VerifyReply *outcome, Error *error)
 {
     int64_t chunks = store->damaged_chunks, jobs = store->damaged_jobs,
             databases = store->databases_set_aside;
     *outcome = (VerifyReply){0};
-    bool failed = check_structure(store, error) || check_rows(store, check_next_chunk, outcome, error) ||
-                  check_rows(store, check_next_job, outcome, error);
+    bool failed = check_structure(store, error) ||
+                  check_rows(store, check_next_chunk, abandon, outcome, error) ||
+                  check_rows(store, check_next_job, abandon, outcome, error);
     outcome->damaged_chunks = store->damaged_chunks - chunks;
     outcome->damaged_jobs = store->damaged_jobs - jobs;
     outcome->damaged_databases = store->databases_set_aside - databases;
-    return failed && !outcome->damaged_databases ? error->status : STATUS_OK;
+    return failed && (*abandon || !outcome->damaged_databases) ? error->status : STATUS_OK;
 }

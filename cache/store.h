@@ -14,6 +14,8 @@
 #include "cache/trace.h"
 #include "proto/stored.h"
 
+#include <stdatomic.h>
+
 typedef struct Store Store;
 
 /* Hears of trouble that the store has dealt with, on whichever thread met it. */
@@ -142,7 +144,7 @@ Status store_recall(Store *store, const Digest *key, HeapBuffer *value, Error *e
 /* ---- Size and health */
 
 /* Checks the database's structure, every chunk against its SHA-256, and every job. */
-Status store_verify(Store *store, VerifyReply *outcome, Error *error);
+Status store_verify(Store *store, const atomic_bool *abandon, VerifyReply *outcome, Error *error);
 
 /* Marks a job as just used. */
 void store_touch(Store *store, const char *job, bool is_hit);

@@ -199,6 +199,7 @@ void job_withdraw_ticket(Job *job, Text name, PeerId peer)
 
 void jobs_abandon_all(Server *server)
 {
+    server->is_out_of_time = true;
     for (Job *job = TAILQ_FIRST(&server->jobs); job; job = TAILQ_NEXT(job, link)) {
         if (!job->is_abandoned)
             job->abandoned_at = uv_now(&server->loop);

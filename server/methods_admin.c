@@ -123,7 +123,7 @@ static Status collect(Call *call)
 static Status verify(Call *call)
 {
     VerifyReply reply;
-    if (store_verify(call->server->store, &reply, &call->error))
+    if (store_verify(call->server->store, &call->server->is_out_of_time, &reply, &call->error))
         return call->error.status;
     return call_set_reply(call, &reply);
 }

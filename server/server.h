@@ -69,6 +69,7 @@ typedef struct {
     bool is_housekeeping, socket_is_gone, maintenance_failed, should_trim;
     uint64_t started, last_active, trimmed, stopping_since, drained_since; /* by the loop's clock */
     bool is_stopping;
+    atomic_bool is_out_of_time; /* the drain is over; any thread may read this */
 } Server;
 
 /* `server` starts zeroed, and is to be closed in any case. */

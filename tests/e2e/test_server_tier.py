@@ -341,3 +341,15 @@ def test_one_compile_mends_a_job_that_is_damaged_throughout(start, tier):
     tier.requests.clear()
     share(second, files, "same")
     assert ("PUT", path_of(model[:CHUNK])) not in tier.requests
+
+
+def test_a_verify_does_not_outlast_the_drain(start, tier):
+    daemon = start("--drain", 0)
+    wire = daemon.wire()
+    tier.gate.clear()  # the job's write keeps the daemon up
+    wire.submit(b"model", "edit", no_cache=True, detach=True)
+    wait_until(lambda: wire.count("tier_pending"))
+    daemon.process.terminate()
+    wait_until(lambda: wire.send("verify") or wire.receive()["status"] == "unavailable")
+    tier.gate.set()
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0
