@@ -128,6 +128,10 @@ void call_finish(Call *call)
         return;
     if (call->error.status == STATUS_UNKNOWN_JOB && server->tier && server->is_stopping)
         error_set(&call->error, STATUS_UNAVAILABLE, "the daemon is stopping");
+    if (call->error.status == STATUS_UNKNOWN_JOB && call->tier_has_failed)
+        error_set(&call->error, STATUS_UNKNOWN_JOB,
+                  "this daemon lacks job %s, and could not read it from the shared tier; its log says why",
+                  call->job);
     if (call->error.status)
         set_error_reply(call);
     exchange_finish(call->exchange);

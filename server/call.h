@@ -26,6 +26,7 @@ struct Call {
     char job[DIGEST_HEX_SIZE + 1]; /* its key or a prefix, in lower case */
     TAILQ_ENTRY(Call) link;        /* in the server's lookups or a job's waiters */
     unsigned tier_needs_asked;     /* a bit for each TierNeed */
+    bool tier_has_failed;          /* so the job may exist all the same */
     bool is_stale;                 /* the job ended during the look-up */
 
     /* The method's own, freed with the call. */

@@ -176,6 +176,8 @@ static void after_fetch(void *user)
                   LOG_TEXT("job", trip->key));
     } else if (!trip->errand.abandon) {
         note_failure(tier, &tier->read_pause, trip, trip->status, trip->failure);
+        for (Call *call = TAILQ_FIRST(&trip->patient); call; call = TAILQ_NEXT(call, link))
+            call->tier_has_failed = true;
     }
     release(&trip->hurried);
     release(&trip->patient);

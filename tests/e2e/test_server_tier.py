@@ -353,3 +353,13 @@ def test_a_verify_does_not_outlast_the_drain(start, tier):
     wait_until(lambda: wire.send("verify") or wire.receive()["status"] == "unavailable")
     tier.gate.set()
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
+
+
+def test_a_failing_tier_is_not_taken_to_say_that_there_is_no_job(start, tier):
+    job = share(start())["job"]
+    wire = start().wire()
+    tier.status = 503
+    assert "could not read it from the shared tier" in wire("wait", "unknown_job", job=job)["error"]
+    tier.status = 0
+    assert "there is no job" in wire("wait", "unknown_job", job="0" * 64)["error"]
+    wire("wait", job=job)
