@@ -1,6 +1,7 @@
 """What the benchmarks share: our own SavedModels, the timing of a process, and rows of a table."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -24,6 +25,14 @@ def time_process(command: list[object], env: dict[str, str]) -> float:
         subprocess.run(words, env=env)
         sys.exit(f"failed: {' '.join(words)}")
     return seconds
+
+
+def warm_memory(model: Path, folder: Path) -> None:
+    """A virtual machine may give free memory back to its host, and then pays dearly to touch it. Without
+    this, each side's time would depend on how much the other had just freed."""
+    copies = [shutil.copyfile(model, folder / f"warm{index}") for index in range(4)]
+    for copy in copies:
+        copy.unlink()
 
 
 def run_module(name: str, *arguments: Path) -> subprocess.CompletedProcess[str]:

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from tests.bench.compare import MEGABYTE, model_name, time_process
+from tests.bench.compare import MEGABYTE, model_name, time_process, warm_memory
 from tests.bench.goal import ONNX_NAMES, Models, Row
 from tests.bench.peers import time_onnx2tf, time_tensorflow
 from tests.support.cli import isolated_smelt
@@ -30,6 +30,8 @@ def signature_flags(model: Path) -> list[str]:
 def time_smelt(model: Path, flags: list[str]) -> float:
     with isolated_smelt() as smelt:
         smelt("stats")
+        if model.is_file():
+            warm_memory(model, smelt.folder)
         return time_process([SMELT, "compile", model, "-o", smelt.folder / "out.tflite", *flags], smelt.env)
 
 

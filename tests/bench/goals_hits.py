@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -122,23 +122,28 @@ def write_graphs(folder: Path, layers: int, channels: int, side: int) -> list[Pa
     return paths
 
 
-def slow_hit_time(smelt: Smelt) -> float:
-    return quantiles(time_round_trips(smelt, "smelt", DENSE), n=100)[98] / 1e6
+def time_library_hits(smelt: Smelt) -> list[float]:
+    return [nanoseconds / 1e6 for nanoseconds in time_round_trips(smelt, "smelt", DENSE)]
 
 
-def measure_latency(graphs: list[Path]) -> Row:
+def time_process_hits(smelt: Smelt) -> list[float]:
+    command: Command = [SMELT, "compile", DENSE, "-o", smelt.folder / "out.tflite"]
+    return [time_process(command, smelt.env) * 1000 for _ in range(SMALL_RUNS)]
+
+
+def measure_latency(graphs: list[Path], way: str, time_hits: Callable[[Smelt], list[float]]) -> Row:
     """A backlog of detached jobs keeps the workers busy, with no other client at work."""
     idle, busy = [], []
     for _ in range(ROUNDS):
         with isolated_smelt() as smelt:
             smelt("compile", DENSE, "-o", smelt.folder / "out.tflite", env={"SMELT_DRAIN": "0"})
-            idle.append(slow_hit_time(smelt))
+            idle.append(quantiles(time_hits(smelt), n=100)[98])
             for target in ("tflite", "mlir", "tosa", "stablehlo"):
                 smelt("compile", *graphs, "--detach", f"--target={target}", "--output-dir", smelt.folder)
-            busy.append(slow_hit_time(smelt))
+            busy.append(quantiles(time_hits(smelt), n=100)[98])
             assert smelt.json("stats")["queued"], "the workers ran out of jobs"
     times = [median(busy), median(idle)]
-    return compare_times("Hit's 99th percentile, all workers compiling", "the idle daemon", times, 5)
+    return compare_times(f"Hit's 99th percentile, all workers compiling, {way}", "the idle daemon", times, 5)
 
 
 def measure_workers(work: str, graphs: list[Path], *flags: object) -> Row:
@@ -165,7 +170,8 @@ def measure(models: Models) -> Iterator[Row]:
             write_graphs(scratch.folder / "deep", **DEEP),
             write_graphs(scratch.folder / "wide", **WIDE),
         )
-        yield measure_latency(deep)
+        yield measure_latency(deep, "whole process", time_process_hits)
+        yield measure_latency(deep, "library, with no pause", time_library_hits)
         samples = wide[0].with_name("samples.npz")
         yield measure_workers("quantizing", wide, "--quantize=int8", "--calibration", samples)
         # Here one worker already uses part of a second core, where its snapshots are compressed.

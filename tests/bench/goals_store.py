@@ -11,21 +11,13 @@ from statistics import median
 import onnx
 from onnx import numpy_helper
 
-from tests.bench.compare import MEGABYTE, time_process
+from tests.bench.compare import MEGABYTE, time_process, warm_memory
 from tests.bench.goal import ONNX_NAMES, Models, Row
 from tests.support.cli import isolated_smelt
 from tests.support.daemon import Daemon, free_tcp_url
 from tests.support.paths import SMELT
 
 COLD_RUNS = {"resnet50": 9, "bert_base": 5}
-
-
-def warm_memory(model: Path, folder: Path) -> None:
-    """A virtual machine may give free memory back to its host, and then pays dearly to touch it. Without
-    this, each side's time would depend on how much the other had just freed."""
-    copies = [shutil.copyfile(model, folder / f"warm{index}") for index in range(4)]
-    for copy in copies:
-        copy.unlink()
 
 
 def time_floor(model: Path, folder: Path) -> float:
