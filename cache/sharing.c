@@ -126,9 +126,12 @@ static Status fetch_manifest(Sharing *sharing, const char *prefix, Arrival *arri
     if (!(status = fetch_contents(sharing, &batch, errand, error)))
         status = arrival_read(arrival, heap_bytes(&batch.items[0].body), error);
     batch_clear(&batch);
-    if (!status && strncmp(arrival->manifest.job, prefix, digits) != 0)
-        return error_set(error, STATUS_BAD_REQUEST, "the job's entry leads to job %s", arrival->manifest.job);
-    return status;
+    if (status || strncmp(arrival->manifest.job, prefix, digits) == 0)
+        return status;
+    /* A prefix's entry is named by its first digits alone, so it may rightly be another job's. */
+    bool is_sound = digits < DIGEST_HEX_SIZE && strncmp(arrival->manifest.job, prefix, SHARED_PREFIX) == 0;
+    return error_set(error, is_sound ? STATUS_NOT_FOUND : STATUS_BAD_REQUEST,
+                     "the job's entry leads to job %s", arrival->manifest.job);
 }
 
 static Status fetch_artifact(Sharing *sharing, const Arrival *arrival, Errand *errand, Error *error)
