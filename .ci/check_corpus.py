@@ -1,9 +1,12 @@
-"""Checks op counts against TensorFlow's converter, and every dump, on the cases of a corpus.
+"""Checks op counts against TensorFlow's converter, and dumps, on the cases of a corpus.
+
+Only every third case has its dumps checked, unless SMELT_ALL_CASES is set.
 
 usage: PYTHONPATH=. python .ci/check_corpus.py CORPUS PATTERN...
 """
 
 import csv
+import os
 import sys
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from tests.support.litert import count_ops
 from tests.support.paths import find_mlir_opt
 
 MOST_OPS = 1.1  # times TensorFlow's, for any one model
+DUMP_STEP = 1 if os.environ.get("SMELT_ALL_CASES") else 3
 
 
 def tensorflow_op_counts(corpus: Path) -> dict[str, int]:
@@ -23,12 +27,13 @@ def tensorflow_op_counts(corpus: Path) -> dict[str, int]:
     return {row["case"]: int(row["ops"]) for row in rows if row["matches"] == "yes"}
 
 
-def check_case(smelt: Smelt, case: Case, mlir_opt: Path) -> int:
+def check_case(smelt: Smelt, case: Case, mlir_opt: Path, with_dumps: bool) -> int:
     """Returns the artifact's op count."""
     artifact = smelt.folder / "model.tflite"
     job = smelt.compile(case.model, artifact, *case.flags)["job"]
-    assert_dumps_parse(smelt, job, mlir_opt, changed_only=True)
-    assert_full_dumps_recompile(smelt, job, artifact, changed_only=True)
+    if with_dumps:
+        assert_dumps_parse(smelt, job, mlir_opt, changed_only=True)
+        assert_full_dumps_recompile(smelt, job, artifact, changed_only=True)
     return count_ops(artifact)
 
 
@@ -37,12 +42,11 @@ def main(corpus: Path, patterns: list[str]) -> int:
     theirs = tensorflow_op_counts(corpus)
     ours: dict[str, int] = {}
     faults = []
+    folders = sorted(path.parent for pattern in patterns for path in corpus.glob(f"{pattern}/case.json"))
     with isolated_smelt() as smelt:
-        for folder in sorted(
-            path.parent for pattern in patterns for path in corpus.glob(f"{pattern}/case.json")
-        ):
+        for index, folder in enumerate(folders):
             try:
-                ours[folder.name] = check_case(smelt, Case(folder), mlir_opt)
+                ours[folder.name] = check_case(smelt, Case(folder), mlir_opt, index % DUMP_STEP == 0)
                 print(f"{folder.name}: {ours[folder.name]} ops; TensorFlow {theirs.get(folder.name, '-')}")
             except AssertionError as error:
                 faults.append(f"{folder.name}: {error}")

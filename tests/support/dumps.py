@@ -1,16 +1,19 @@
 """The two promises that every dump of a job keeps."""
 
+import os
 import subprocess
 from pathlib import Path
 
 from tests.support.cli import Smelt
+
+PASS_STEP = 4 if os.environ.get("SMELT_FEW_CASES") else 1
 
 
 def pass_indices(smelt: Smelt, job: str, changed_only: bool = False) -> list[int]:
     rows = smelt.json("trace", job)["passes"]
     indices = [row["index"] for row in rows if row["changed"] or not changed_only]
     assert len(indices) > 1, f"job {job} ran no pass"
-    return indices
+    return indices[::PASS_STEP]
 
 
 def assert_dumps_parse(smelt: Smelt, job: str, mlir_opt: Path, changed_only: bool = False) -> None:
