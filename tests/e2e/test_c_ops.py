@@ -14,6 +14,9 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 FLOATS = ["float16", "float32", "float64"]
 SANITIZED = ["-O1", "-fsanitize=undefined,float-cast-overflow"]
 BUILDS = {"sanitized": SANITIZED, "native": ["-O3", "-march=native"], "plain": ["-O2", "-DSMELT_PLAIN_C"]}
+# The forms for wide registers on any processor: the compiler splits the vectors that it lacks.
+AS_AVX2 = ["-O1", "-D__AVX__", "-D__AVX2__", "-Wno-psabi"]
+AS_AVX512 = [*AS_AVX2, "-D__AVX512F__"]
 
 
 @pytest.fixture
@@ -171,7 +174,9 @@ def test_a_long_sum_stays_exact(check):
 
 def test_tuned_kernels_at_every_edge_of_their_blocks(check):
     m = Module()
-    for rows, depth, columns in [(1, 700, 35), (7, 3, 16), (101, 321, 17), (13, 640, 48)]:
+    sizes = [(1, 700, 35), (7, 3, 16), (101, 321, 17), (13, 640, 48), (201, 5, 195)]
+    sizes += [(rows, 7, columns) for rows in (7, 9) for columns in (80, 49, 16)]
+    for rows, depth, columns in sizes:
         x = data(rows, depth)
         y = m.op("dense", x, Constant(data(columns, depth)), Constant(data(columns)))
         m.output("relu", m.op("add", m.op("neg", data(rows, columns, seed=1)), y))
@@ -190,7 +195,21 @@ def test_tuned_kernels_at_every_edge_of_their_blocks(check):
         first = m.op("conv", x, weights, data(outputs), groups=groups, **options)
         second = m.op("conv", x, Constant(-weights / 3), Constant(data(outputs)), groups=groups, **options)
         m.output("clamp", m.op("add", first, second), min=-20.0, max=30.0)
-    check(m, BUILDS.values())
+    check(m, [*BUILDS.values(), AS_AVX2, AS_AVX512])
+
+
+def test_exponentials_are_accurate_over_their_whole_range(shared_smelt, tmp_path):
+    m = Module()
+    numbers = [np.linspace(-110, 95, 4001), np.linspace(-12, 12, 4001), extremes("float32"), [-3e38, 3e38]]
+    x = np.concatenate(numbers).astype("float32")
+    for op in ("exp", "erfc"):
+        m.output(op, x)
+    source, artifact = m.write(tmp_path / "model.mlir"), tmp_path / "model.c"
+    expected = interpret(shared_smelt, source, m.inputs, tmp_path)
+    report = shared_smelt.compile(source, artifact)
+    for flags in (BUILDS["native"], AS_AVX2):
+        for name, got in CModel(artifact, report, flags).run(m.inputs).items():
+            np.testing.assert_allclose(got, expected[name], rtol=1e-6, atol=1e-44)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])

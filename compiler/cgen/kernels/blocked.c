@@ -42,12 +42,15 @@ STEP void fill_planes(float *padded, const float *x, const Planes *planes, const
                        (size_t)line * sizeof(float));
 }
 
+/* TILE_PIXELS: where a panel is one vector, it takes eight sums to keep the multipliers busy. */
+#define TILE_PIXELS (LANES == 16 ? 8 : TILE_ROWS)
+
 /* BlockedTile: some pixels and one panel's channels of a convolution. */
 typedef struct {
     const Window *window;
     const Planes *planes;
     const float *x, *panel;
-    const ptrdiff_t *origins; /* in x, of TILE_ROWS windows */
+    const ptrdiff_t *origins; /* in x, of TILE_PIXELS windows */
     float *y;
     const float *start;        /* laid out as y, and added to the sums, unless it is NULL */
     ptrdiff_t rows, y_stride;  /* from pixel to pixel */
@@ -56,12 +59,12 @@ typedef struct {
 } BlockedTile;
 
 /* blocked_terms: adds what one block of channels gives at one tap. */
-INLINE FUSED void blocked_terms(Vector sums[TILE_ROWS][PANEL / LANES], const float *const *x,
+INLINE FUSED void blocked_terms(Vector sums[TILE_PIXELS][PANEL / LANES], const float *const *x,
                                 ptrdiff_t offset, const float *panel, const ptrdiff_t block)
 {
     for (ptrdiff_t k = 0; k < block; k++) {
         UNROLLED
-        for (int r = 0; r < TILE_ROWS; r++) {
+        for (int r = 0; r < TILE_PIXELS; r++) {
             UNROLLED
             for (int v = 0; v < PANEL / LANES; v++)
                 sums[r][v] += x[r][offset + k] * vector_load(panel + k * PANEL + v * LANES);
@@ -75,10 +78,10 @@ INLINE FUSED void blocked_rows(const BlockedTile *tile, const ptrdiff_t block)
     const Window *window = tile->window;
     const ptrdiff_t *step = tile->planes->step, plane = tile->planes->plane;
     const ptrdiff_t depth = window->inputs / block * plane, rows = tile->rows;
-    const float *x[TILE_ROWS], *panel = tile->panel;
-    Vector sums[TILE_ROWS][PANEL / LANES];
+    const float *x[TILE_PIXELS], *panel = tile->panel;
+    Vector sums[TILE_PIXELS][PANEL / LANES];
     UNROLLED
-    for (int r = 0; r < TILE_ROWS; r++) {
+    for (int r = 0; r < TILE_PIXELS; r++) {
         x[r] = tile->x + tile->origins[r];
         UNROLLED
         for (int v = 0; v < PANEL / LANES; v++) {
@@ -103,7 +106,7 @@ INLINE FUSED void blocked_rows(const BlockedTile *tile, const ptrdiff_t block)
         float *y = tile->y + tile->channels[v * LANES];
         const ptrdiff_t y_stride = tile->y_stride;
         UNROLLED
-        for (int r = 0; r < TILE_ROWS; r++)
+        for (int r = 0; r < TILE_PIXELS; r++)
             if (r < rows)
                 vector_store(y + r * y_stride, sums[r][v], lowest, highest);
     }
@@ -126,7 +129,7 @@ STEP FUSED void blocked_tile(const BlockedTile *tile)
 /* blocked_narrow_tile: of fewer channels, or of blocks that split a vector, by way of a whole one. */
 STEP void blocked_narrow_tile(const BlockedTile *tile, ptrdiff_t columns)
 {
-    float sums[TILE_ROWS * PANEL] = {0};
+    float sums[TILE_PIXELS * PANEL] = {0};
     BlockedTile whole = *tile;
     whole.start = whole.y = sums;
     whole.y_stride = PANEL;
@@ -156,11 +159,11 @@ STEP void blocked_pixels(BlockedTile tile, float *y, const float *residual, cons
             outer += inner == block ? plane : 0;
             inner = inner == block ? 0 : inner;
         }
-        for (ptrdiff_t r = 0; r < count; r += TILE_ROWS) {
+        for (ptrdiff_t r = 0; r < count; r += TILE_PIXELS) {
             tile.origins = origins + r;
             tile.y = y + r * block;
             tile.start = residual ? residual + r * block : NULL;
-            tile.rows = least_of(count - r, TILE_ROWS);
+            tile.rows = least_of(count - r, TILE_PIXELS);
             if (columns == PANEL && block % LANES == 0)
                 blocked_tile(&tile);
             else
@@ -192,7 +195,7 @@ STEP void conv_blocked_float(float *y, float *padded, const float *x, const floa
     const ptrdiff_t pixels = window->output[0] * window->output[1] * window->output[2];
     const ptrdiff_t image = window->input[0] * window->input[1] * window->input[2] * window->inputs;
     const ptrdiff_t filter = (window->outputs + PANEL - 1) / PANEL * PANEL * filter_depth(window);
-    ptrdiff_t origins[BLOCK_ROWS + TILE_ROWS] = {0}; /* rows that the last tile lacks take any window */
+    ptrdiff_t origins[BLOCK_ROWS + TILE_PIXELS] = {0}; /* rows that the last tile lacks take any window */
     BlockedTile tile = {window, &planes, padded, packed, origins, y,  NULL,
                         0,      block,   {0},    lowest, highest, {0}};
     if (planes.is_padded)

@@ -11,83 +11,139 @@ typedef struct {
     float lowest, highest;
 } Product;
 
-/* Tile: some rows and one panel's columns of a product, over part of its depth. */
+/* Tile: some rows and some panels' columns of a product, over part of its depth. */
 typedef struct {
     float *y;
     const float *start, *x, *panel; /* `start` is added to the sums, unless it is NULL */
-    ptrdiff_t y_stride, x_stride, rows, depth;
-    float lowest, highest, bias[PANEL];
+    const float *ahead;             /* weights to ask the cache for, `pace` floats further with each term */
+    ptrdiff_t y_stride, x_stride, panel_stride, pace, rows, columns, depth;
+    float lowest, highest, bias[TILE_PANELS * PANEL];
 } Tile;
 
-/* multiply_rows: keeps a constant number of rows in registers. Those that the tile lacks repeat its last. */
-INLINE FUSED void multiply_rows(const Tile *tile, const int count)
+/* multiply_rows: keeps a constant number of rows and panels in registers. Rows that the tile lacks repeat its
+ * last. */
+INLINE FUSED void multiply_rows(const Tile *tile, const int count, const int panels)
 {
-    Vector sums[TILE_ROWS][PANEL / LANES];
+    Vector sums[TILE_ROWS][TILE_PANELS * PANEL / LANES];
     const float *x[TILE_ROWS], *panel = tile->panel;
     const ptrdiff_t rows = tile->rows, y_stride = tile->y_stride;
-    const float lowest = tile->lowest, highest = tile->highest;
-    float *y = tile->y;
+    const ptrdiff_t vector_stride = TILE_PANELS > 1 ? tile->panel_stride : LANES;
+    const int vectors = panels * PANEL / LANES;
     UNROLLED
     for (int r = 0; r < count; r++) {
         ptrdiff_t row = least_of(r, rows - 1);
         x[r] = tile->x + row * tile->x_stride;
         UNROLLED
-        for (int v = 0; v < PANEL / LANES; v++) {
+        for (int v = 0; v < vectors; v++) {
             sums[r][v] = vector_load(tile->bias + v * LANES);
             if (tile->start)
                 sums[r][v] += vector_load(tile->start + row * y_stride + v * LANES);
         }
     }
     for (ptrdiff_t k = 0, depth = tile->depth; k < depth; k++, panel += PANEL) {
+#if TILE_PANELS > 1
+        __builtin_prefetch(tile->ahead + k * tile->pace, 0, 2);
+#endif
         UNROLLED
         for (int r = 0; r < count; r++) {
             UNROLLED
-            for (int v = 0; v < PANEL / LANES; v++)
-                sums[r][v] += x[r][k] * vector_load(panel + v * LANES);
+            for (int v = 0; v < vectors; v++)
+                sums[r][v] += x[r][k] * vector_load(panel + v * vector_stride);
         }
     }
+    const float lowest = tile->lowest, highest = tile->highest;
+    float *y = tile->y;
     UNROLLED
     for (int r = 0; r < count; r++) {
         UNROLLED
-        for (int v = 0; v < PANEL / LANES; v++)
+        for (int v = 0; v < vectors; v++)
             if (r < rows)
                 vector_store(y + r * y_stride + v * LANES, sums[r][v], lowest, highest);
     }
 }
 
-/* multiply_tile: of a whole panel. */
-STEP FUSED void multiply_tile(const Tile *tile)
+/* multiply_panels: a constant number of them. */
+INLINE FUSED void multiply_panels(const Tile *tile, const int panels)
 {
     if (tile->rows == 1)
-        multiply_rows(tile, 1);
+        multiply_rows(tile, 1, panels);
     else if (TILE_ROWS > 2 && tile->rows <= TILE_ROWS / 2)
-        multiply_rows(tile, (TILE_ROWS + 1) / 2);
+        multiply_rows(tile, (TILE_ROWS + 1) / 2, panels);
     else
-        multiply_rows(tile, TILE_ROWS);
+        multiply_rows(tile, TILE_ROWS, panels);
 }
 
-/* multiply_narrow_tile: of fewer columns, by way of a whole one. */
-STEP void multiply_narrow_tile(const Tile *tile, ptrdiff_t columns)
+/* multiply_tile: of whole panels. */
+STEP FUSED void multiply_tile(const Tile *tile)
 {
-    float sums[TILE_ROWS * PANEL] = {0};
+#if TILE_PANELS > 1
+    if (tile->columns > 3 * PANEL)
+        multiply_panels(tile, 4);
+    else if (tile->columns > 2 * PANEL)
+        multiply_panels(tile, 3);
+    else if (tile->columns > PANEL)
+        multiply_panels(tile, 2);
+    else
+#endif
+        multiply_panels(tile, 1);
+}
+
+/* multiply_narrow_tile: whose last panel lacks columns, by way of a whole one. */
+STEP void multiply_narrow_tile(const Tile *tile)
+{
+    const size_t bytes = (size_t)tile->columns * sizeof(float);
+    float sums[TILE_ROWS * TILE_PANELS * PANEL] ALIGNED;
     Tile whole = *tile;
-    whole.start = whole.y = sums;
-    whole.y_stride = PANEL;
-    for (ptrdiff_t r = 0; tile->start && r < tile->rows; r++)
-        memcpy(sums + r * PANEL, tile->start + r * tile->y_stride, (size_t)columns * sizeof(float));
+    whole.y = sums;
+    whole.y_stride = TILE_PANELS * PANEL;
+    if (tile->start) {
+        whole.start = (const float *)memset(sums, 0, sizeof sums);
+        for (ptrdiff_t r = 0; r < tile->rows; r++)
+            memcpy(sums + r * whole.y_stride, tile->start + r * tile->y_stride, bytes);
+    }
     multiply_tile(&whole);
     for (ptrdiff_t r = 0; r < tile->rows; r++)
-        memcpy(tile->y + r * tile->y_stride, sums + r * PANEL, (size_t)columns * sizeof(float));
+        memcpy(tile->y + r * tile->y_stride, sums + r * whole.y_stride, bytes);
 }
 
-/* prefetch_terms: asks for some of a panel's terms, a cache line each. */
-INLINE void prefetch_terms(const float *panel, ptrdiff_t first, ptrdiff_t end)
+/* tile_columns: how many of those that are left the next tile takes. It leaves no lone panel, which is slow.
+ */
+INLINE ptrdiff_t tile_columns(ptrdiff_t left)
 {
-#if LANES == 1
-    (void)panel, (void)first, (void)end;
+    if (left <= TILE_PANELS * PANEL)
+        return left;
+    return (TILE_PANELS - (TILE_PANELS > 1 && left <= (TILE_PANELS + 1) * PANEL)) * PANEL;
+}
+
+/* share_of: weights come from memory, so each tile of a block's rows asks the cache for a share of the next
+ * columns. This is that share: in floats for each term where tiles are wide, and otherwise in terms. */
+INLINE ptrdiff_t share_of(ptrdiff_t rows, ptrdiff_t depth)
+{
+    if (TILE_PANELS == 1)
+        return rows > 4 * TILE_ROWS ? depth * TILE_ROWS / rows + 1 : 0;
+    ptrdiff_t parts = 1;
+    while (parts < PANEL && 2 * parts * TILE_PANELS * TILE_ROWS <= rows)
+        parts *= 2;
+    return PANEL / parts;
+}
+
+/* prefetch_share: a burst of requests would stall a wide tile, so it is only told what to ask for as it goes.
+ */
+INLINE void prefetch_share(Tile *tile, ptrdiff_t columns_after, ptrdiff_t index, ptrdiff_t share)
+{
+#if TILE_PANELS > 1
+    const ptrdiff_t panel = index % TILE_PANELS, first = index / TILE_PANELS * share;
+    const int asks = panel * PANEL < columns_after && first + share <= PANEL;
+    tile->pace = asks ? share : 0;
+    tile->ahead = tile->panel;
+    if (asks)
+        tile->ahead += (tile->columns / PANEL + panel) * tile->panel_stride + first * tile->depth;
+#elif LANES > 1
+    const ptrdiff_t end = columns_after ? least_of((index + 1) * share, tile->depth) : 0;
+    for (ptrdiff_t k = index * share; k < end; k++)
+        __builtin_prefetch(tile->panel + tile->panel_stride + k * PANEL, 0, 2);
 #else
-    for (ptrdiff_t k = first; k < end; k++)
-        __builtin_prefetch(panel + k * PANEL, 0, 2);
+    (void)tile, (void)columns_after, (void)index, (void)share;
 #endif
 }
 
@@ -99,29 +155,27 @@ STEP void multiply_block(const Product *product, const float *x, ptrdiff_t x_str
     Tile tile;
     tile.y_stride = product->y_stride;
     tile.x_stride = x_stride;
+    tile.panel_stride = product->depth * PANEL;
     tile.depth = least_of(product->depth - k, BLOCK_DEPTH);
     tile.lowest = k + tile.depth == product->depth ? product->lowest : -INFINITY;
     tile.highest = k + tile.depth == product->depth ? product->highest : INFINITY;
-    /* Weights come from memory. While there is work enough, each tile fetches its share of the next panel. */
-    const ptrdiff_t share = rows > 4 * TILE_ROWS ? tile.depth * TILE_ROWS / rows + 1 : 0;
-    for (ptrdiff_t column = 0; column < product->columns; column += PANEL) {
-        ptrdiff_t columns = least_of(product->columns - column, PANEL);
+    const ptrdiff_t share = share_of(rows, tile.depth);
+    for (ptrdiff_t column = 0; column < product->columns; column += tile.columns) {
+        tile.columns = tile_columns(product->columns - column);
         tile.panel = product->packed + column * product->depth + k * PANEL;
-        for (ptrdiff_t i = 0; i < PANEL; i++)
-            tile.bias[i] = k == 0 && i < columns ? product->bias[column + i] : 0;
+        for (ptrdiff_t i = 0; i < TILE_PANELS * PANEL; i++)
+            tile.bias[i] = k == 0 && i < tile.columns ? product->bias[column + i] : 0;
         for (ptrdiff_t r = 0; r < rows; r += TILE_ROWS) {
             ptrdiff_t corner = (row + r) * product->y_stride + column;
             tile.y = product->y + corner;
             tile.start = start ? start + corner : NULL;
             tile.x = x + r * x_stride;
             tile.rows = least_of(rows - r, TILE_ROWS);
-            if (column + PANEL < product->columns)
-                prefetch_terms(tile.panel + PANEL * product->depth, r / TILE_ROWS * share,
-                               least_of((r / TILE_ROWS + 1) * share, tile.depth));
-            if (columns == PANEL)
+            prefetch_share(&tile, product->columns - column - tile.columns, r / TILE_ROWS, share);
+            if (tile.columns % PANEL == 0)
                 multiply_tile(&tile);
             else
-                multiply_narrow_tile(&tile, columns);
+                multiply_narrow_tile(&tile);
         }
     }
 }

@@ -69,6 +69,73 @@ INLINE uint32_t bits_of_float(float value)
     return bits;
 }
 
+/* exp_of_sum: e^(large + small), without rounding the sum. A call of libm keeps a loop from being vectorized,
+ * so where vectors are wide this stands in. It picks by masks, which a compiler does not turn into branches.
+ */
+#if defined(__AVX2__) && !defined(__OPTIMIZE_SIZE__) && !defined(SMELT_PLAIN_C)
+#define OWN_EXPONENTIALS
+INLINE float pick_float(int condition, float a, float b)
+{
+    uint32_t mask = 0 - (uint32_t)condition;
+    return float_of_bits((bits_of_float(a) & mask) | (bits_of_float(b) & ~mask));
+}
+
+INLINE float exp_of_sum(float large, float small)
+{
+    const float rounder = 12582912; /* adding 1.5 * 2^23 leaves the nearest integer in the low bits */
+    const int vanishes = large < -104;
+    large = pick_float(vanishes, 0, pick_float(large > 100, 100, large));
+    float shifted = (large + small) * 1.44269504F + rounder, n = shifted - rounder;
+    float r = large - n * 0.693359375F + small + n * 2.12194440e-4F;
+    float series = 1.9875691500e-4F * r + 1.3981999507e-3F; /* Cephes's expf */
+    series = (series * r + 8.3334519073e-3F) * r + 4.1665795894e-2F;
+    series = (series * r + 1.6666665459e-1F) * r + 5.0000001201e-1F;
+    /* 2^n is two factors, since it may be beyond a float's range. */
+    uint32_t exponents = bits_of_float(shifted) - bits_of_float(rounder) + 2 * 127, half = exponents / 2;
+    float power =
+        (series * (r * r) + r + 1) * float_of_bits(half << 23) * float_of_bits((exponents - half) << 23);
+    return pick_float(vanishes, 0, power);
+}
+#endif
+
+/* exp_f32: within an ulp or two. */
+INLINE float exp_f32(float x)
+{
+#ifdef OWN_EXPONENTIALS
+    return exp_of_sum(x, 0);
+#else
+    return expf(x);
+#endif
+}
+
+/* erfc_f32: within a millionth of the result, by the Chebyshev fit of Numerical Recipes. */
+INLINE float erfc_f32(float x)
+{
+#ifdef OWN_EXPONENTIALS
+    float z = pick_float(fabsf(x) > 11, 11, fabsf(x)), t = 2 / (2 + z);
+    float head = float_of_bits(bits_of_float(z) & 0xfffff000); /* whose square is exact */
+    float fit = ((0.17087277F * t - 0.82215223F) * t + 1.48851587F) * t - 1.13520398F;
+    fit = ((fit * t + 0.27886807F) * t - 0.18628806F) * t + 0.09678418F;
+    fit = ((fit * t + 0.37409196F) * t + 1.00002368F) * t - 1.26551223F;
+    float tail = t * exp_of_sum(-head * head, (head - z) * (head + z) + fit);
+    return pick_float(x < 0, 2 - tail, tail);
+#else
+    return erfcf(x);
+#endif
+}
+
+/* exp_f64: libm's. */
+INLINE double exp_f64(double x)
+{
+    return exp(x);
+}
+
+/* erfc_f64: libm's. */
+INLINE double erfc_f64(double x)
+{
+    return erfc(x);
+}
+
 /* round_to_odd: a float that rounds to 16 bits as the double itself would. */
 INLINE float round_to_odd(double value)
 {

@@ -2,13 +2,13 @@
 
 #include "compiler/cgen/kernels/base.h"
 
-/* Vector: as many floats as a register holds. A tile of TILE_ROWS x PANEL sums fits in the registers. */
+/* LANES: the floats in a register. The registers hold the sums of a tile that is TILE_ROWS high. */
 #if !defined(__GNUC__) || defined(SMELT_PLAIN_C) || !(defined(__SSE2__) || defined(__ARM_NEON))
 #define LANES 1
 #define TILE_ROWS 1
 #elif defined(__AVX512F__)
 #define LANES 16
-#define TILE_ROWS 8
+#define TILE_ROWS 6
 #elif defined(__AVX__)
 #define LANES 8
 #define TILE_ROWS 6
@@ -20,6 +20,10 @@
 #define TILE_ROWS 2
 #endif
 
+/* TILE_PANELS: a tile's width. Where a panel is one vector, one panel would take a load for each product. */
+#define TILE_PANELS (LANES == 16 ? 4 : 1)
+
+/* Vector: as many floats as a register holds. */
 #if LANES == 1
 typedef float Vector;
 #else
@@ -28,7 +32,8 @@ typedef int32_t Mask __attribute__((vector_size(4 * LANES)));
 #endif
 
 #if LANES > 1 && defined(__clang__)
-#define UNROLLED _Pragma("unroll")
+/* A bare "unroll" acts before inlining has made the count a constant, and leaves the sums in memory. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #elif LANES > 1 && __GNUC__ >= 8
 #define UNROLLED _Pragma("GCC unroll 16")
 #else
