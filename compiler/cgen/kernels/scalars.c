@@ -87,9 +87,10 @@ INLINE float exp_of_sum(float large, float small)
     large = pick_float(vanishes, 0, pick_float(large > 100, 100, large));
     float shifted = (large + small) * 1.44269504F + rounder, n = shifted - rounder;
     float r = large - n * 0.693359375F + small + n * 2.12194440e-4F;
-    float series = 1.9875691500e-4F * r + 1.3981999507e-3F; /* Cephes's expf */
-    series = (series * r + 8.3334519073e-3F) * r + 4.1665795894e-2F;
-    series = (series * r + 1.6666665459e-1F) * r + 5.0000001201e-1F;
+    /* (e^r - 1 - r) / r^2, interpolated at the Chebyshev points of [-0.35, 0.35]. */
+    float series = 1.98919704e-4F * r + 1.39345322e-3F;
+    series = (series * r + 8.33331048e-3F) * r + 4.16664556e-2F;
+    series = (series * r + 0.166666672F) * r + 0.5F;
     /* 2^n is two factors, since it may be beyond a float's range. */
     uint32_t exponents = bits_of_float(shifted) - bits_of_float(rounder) + 2 * 127, half = exponents / 2;
     float power =
@@ -108,15 +109,16 @@ INLINE float exp_f32(float x)
 #endif
 }
 
-/* erfc_f32: within a millionth of the result, by the Chebyshev fit of Numerical Recipes. */
+/* erfc_f32: within a millionth of the result, with log(erfc(z) / t) + z^2 interpolated at the Chebyshev
+ * points of t in [2/13, 1]. */
 INLINE float erfc_f32(float x)
 {
 #ifdef OWN_EXPONENTIALS
     float z = pick_float(fabsf(x) > 11, 11, fabsf(x)), t = 2 / (2 + z);
     float head = float_of_bits(bits_of_float(z) & 0xfffff000); /* whose square is exact */
-    float fit = ((0.17087277F * t - 0.82215223F) * t + 1.48851587F) * t - 1.13520398F;
-    fit = ((fit * t + 0.27886807F) * t - 0.18628806F) * t + 0.09678418F;
-    fit = ((fit * t + 0.37409196F) * t + 1.00002368F) * t - 1.26551223F;
+    float fit = ((0.156007707F * t - 0.740447462F) * t + 1.29511845F) * t - 0.877499819F;
+    fit = ((fit * t + 0.0668377802F) * t - 0.075198926F) * t + 0.059956342F;
+    fit = ((fit * t + 0.381488562F) * t + 0.99921304F) * t - 1.26547551F;
     float tail = t * exp_of_sum(-head * head, (head - z) * (head + z) + fit);
     return pick_float(x < 0, 2 - tail, tail);
 #else
