@@ -1,20 +1,11 @@
 #include "compiler/nn/evaluate/packed.h"
 
+#include "compiler/support/processor.h"
+
 enum { WIDE = FEWEST_DEPTHWISE_CHANNELS, PANEL = 2 * WIDE, TILE_ROWS = 4, BLOCK_ROWS = 64 };
 
 typedef float Wide __attribute__((vector_size(4 * WIDE), aligned(4), may_alias));
 typedef int32_t WideMask __attribute__((vector_size(4 * WIDE)));
-
-#define INLINE static inline __attribute__((always_inline))
-
-/* Each kernel is compiled twice. Neither form fuses a multiply and an add. */
-#if defined(__x86_64__)
-#define WITH_AVX __attribute__((target("avx2")))
-#define HAS_AVX __builtin_cpu_supports("avx2")
-#else
-#define WITH_AVX
-#define HAS_AVX false
-#endif
 
 static int64_t least(int64_t a, int64_t b)
 {
@@ -123,10 +114,56 @@ WITH_AVX static void multiply_block_with_avx(const Product *product, const float
     multiply_block(product, packed, first);
 }
 
+typedef float Panel __attribute__((vector_size(4 * PANEL), aligned(4), may_alias));
+typedef int32_t PanelMask __attribute__((vector_size(4 * PANEL)));
+
+/* As multiply_tile, where a panel is one register and there are enough of those for every lane's sums. */
+WITH_AVX512 INLINE void multiply_whole_panel(const Product *product, const Panel *panel, int64_t row,
+                                             int64_t column)
+{
+    const Panel zero = {0}, *weights = panel + 1;
+    const int64_t depth = product->depth, columns = least(product->columns - column, PANEL);
+    const float *x[TILE_ROWS];
+    Panel sums[TILE_ROWS][LANES];
+#pragma GCC unroll 4
+    for (int r = 0; r < TILE_ROWS; r++) {
+        x[r] = row_of(&product->left, least(row + r, product->rows - 1));
+        sums[r][0] = sums[r][1] = sums[r][2] = sums[r][3] = zero;
+    }
+    int64_t k = 0;
+    for (; k + LANES <= depth; k += LANES)
+#pragma GCC unroll 16
+        for (int i = 0; i < TILE_ROWS * LANES; i++)
+            sums[i / LANES][i % LANES] += x[i / LANES][k + i % LANES] * weights[k + i % LANES];
+#pragma GCC unroll 4
+    for (int r = 0; r < TILE_ROWS; r++) {
+        Panel sum = (sums[r][0] + sums[r][1]) + (sums[r][2] + sums[r][3]);
+        for (int64_t rest = k; rest < depth; rest++)
+            sum += x[r][rest] * weights[rest];
+        sum += *panel;
+        PanelMask is_number = sum <= zero + INFINITY;
+        sum = (Panel)(((PanelMask)sum & is_number) | ((PanelMask)(zero + NAN) & ~is_number));
+        float spare[PANEL], *result = row_of(&product->result, least(row + r, product->rows - 1)) + column;
+        *(Panel *)(columns == PANEL ? result : spare) = sum;
+        if (columns < PANEL)
+            memcpy(result, spare, (size_t)columns * sizeof(float));
+    }
+}
+
+WITH_AVX512 static void multiply_block_with_avx512(const Product *product, const float *packed, int64_t first)
+{
+    for (int64_t column = 0; column < product->columns; column += PANEL)
+        for (int64_t row = first; row < least(first + BLOCK_ROWS, product->rows); row += TILE_ROWS)
+            multiply_whole_panel(product, (const Panel *)(packed + column * (product->depth + 1)), row,
+                                 column);
+}
+
 bool packed_compute(Context *context, const Product *product, const float *packed, int64_t *work)
 {
     for (int64_t first = 0; first < product->rows; first += BLOCK_ROWS) {
-        if (HAS_AVX)
+        if (HAS_AVX512)
+            multiply_block_with_avx512(product, packed, first);
+        else if (HAS_AVX)
             multiply_block_with_avx(product, packed, first);
         else
             multiply_block(product, packed, first);

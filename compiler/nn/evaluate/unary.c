@@ -1,4 +1,5 @@
 #include "compiler/nn/evaluate/number.h"
+#include "compiler/support/processor.h"
 
 static double sign(double x)
 {
@@ -100,17 +101,25 @@ static const FloatFunction float_functions[NN_OP_COUNT] = {
 };
 /* clang-format on */
 
+enum { CLAMP_BLOCK = 8 };
+
 /* Most activations are these. The blocks are for the C compiler to make vectors of. */
-static void clamp_floats(float *restrict to, const float *restrict from, int64_t blocks, float lowest,
+INLINE void clamp_floats(float *restrict to, const float *restrict from, int64_t blocks, float lowest,
                          float highest)
 {
-    for (int64_t block = 0; block < blocks; block++, to += LANES, from += LANES) {
-        for (int i = 0; i < LANES; i++) {
+    for (int64_t block = 0; block < blocks; block++, to += CLAMP_BLOCK, from += CLAMP_BLOCK) {
+        for (int i = 0; i < CLAMP_BLOCK; i++) {
             float x = from[i] < lowest ? lowest : from[i];
             x = x > highest ? highest : x;
             to[i] = isnan(from[i]) ? NAN : x;
         }
     }
+}
+
+WITH_AVX static void clamp_floats_with_avx(float *restrict to, const float *restrict from, int64_t blocks,
+                                           float lowest, float highest)
+{
+    clamp_floats(to, from, blocks, lowest, highest);
 }
 
 static void map_floats(Evaluation *evaluation)
@@ -121,10 +130,13 @@ static void map_floats(Evaluation *evaluation)
     double lowest = op_float(op, "min"), highest = op_float(op, "max"), alpha = op_float(op, "alpha");
     int64_t count = type_count(evaluation->outputs->type), work = 0;
     bool clamps = evaluation->outputs->type->element == ELEMENT_F32 && (code == NN_RELU || code == NN_CLAMP);
-    int64_t blocks = clamps ? count / LANES : 0;
-    clamp_floats(evaluation->outputs->data, evaluation->inputs->data, blocks,
-                 code == NN_RELU ? 0 : (float)lowest, code == NN_RELU ? INFINITY : (float)highest);
-    for (int64_t i = blocks * LANES; i < count && keep_working(evaluation->context, &work, 1); i++) {
+    int64_t blocks = clamps ? count / CLAMP_BLOCK : 0;
+    float low = code == NN_RELU ? 0 : (float)lowest, high = code == NN_RELU ? INFINITY : (float)highest;
+    if (HAS_AVX)
+        clamp_floats_with_avx(evaluation->outputs->data, evaluation->inputs->data, blocks, low, high);
+    else
+        clamp_floats(evaluation->outputs->data, evaluation->inputs->data, blocks, low, high);
+    for (int64_t i = blocks * CLAMP_BLOCK; i < count && keep_working(evaluation->context, &work, 1); i++) {
         double x = number_get(evaluation->inputs, i).real;
         double y = function           ? function(x)
                    : code == NN_CLAMP ? clamp(x, lowest, highest)

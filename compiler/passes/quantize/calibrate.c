@@ -4,6 +4,7 @@
 #include "compiler/passes/quantize/histogram.h"
 #include "compiler/passes/quantize/lanes.h"
 #include "compiler/passes/quantize/quantize.h"
+#include "compiler/support/processor.h"
 
 #define PERCENTILE_SHARE 1e-4
 
@@ -48,7 +49,7 @@ static float greater(float number, float greatest)
     return number > greatest ? number : greatest;
 }
 
-static void see_extremes(Watcher *watcher, const Value *value, const Tensor *tensor)
+INLINE void widen_range(Watcher *watcher, const Value *value, const Tensor *tensor)
 {
     enum { WIDTH = 16 };
     const Plan *plan = watcher->plan;
@@ -76,6 +77,19 @@ static void see_extremes(Watcher *watcher, const Value *value, const Tensor *ten
     }
     for (int k = 0; k < WIDTH; k++)
         *range = (Range){fmin(range->lowest, lows[k]), fmax(range->highest, highs[k])};
+}
+
+WITH_AVX static void widen_range_with_avx(Watcher *watcher, const Value *value, const Tensor *tensor)
+{
+    widen_range(watcher, value, tensor);
+}
+
+static void see_extremes(Watcher *watcher, const Value *value, const Tensor *tensor)
+{
+    if (HAS_AVX)
+        widen_range_with_avx(watcher, value, tensor);
+    else
+        widen_range(watcher, value, tensor);
 }
 
 static bool has_width(Range range)
