@@ -131,10 +131,11 @@ WITH_AVX512 INLINE void multiply_whole_panel(const Product *product, const Panel
         sums[r][0] = sums[r][1] = sums[r][2] = sums[r][3] = zero;
     }
     int64_t k = 0;
-    for (; k + LANES <= depth; k += LANES)
+    for (; k + LANES <= depth; k += LANES) {
 #pragma GCC unroll 16
         for (int i = 0; i < TILE_ROWS * LANES; i++)
             sums[i / LANES][i % LANES] += x[i / LANES][k + i % LANES] * weights[k + i % LANES];
+    }
 #pragma GCC unroll 4
     for (int r = 0; r < TILE_ROWS; r++) {
         Panel sum = (sums[r][0] + sums[r][1]) + (sums[r][2] + sums[r][3]);
