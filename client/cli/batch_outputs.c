@@ -21,7 +21,7 @@ static bool is_pipe(const char *path)
     return stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
 }
 
-static char *last_part(const char *path)
+char *last_part(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return (char *)(slash ? slash + 1 : path);

@@ -27,12 +27,6 @@ bool is_same_file(const char *a, const char *b)
            is_same_node(&first, &second);
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static const char *beside(const char *other, const char *name, char path[PATH_MAX])
 {
     snprintf(path, PATH_MAX, "%.*s%s", (int)(last_part(other) - other), other, name);

@@ -136,6 +136,8 @@ SmeltStatus compile_many(Invocation *invocation);
 
 /* batch_outputs.c: checks the flags, makes the folder, and gives each model a path to free, or NULL. */
 SmeltStatus batch_name_outputs(const Invocation *invocation, char **outputs);
+/* What follows the last slash, within the path itself. */
+char *last_part(const char *path);
 
 /* bundle.c */
 SmeltStatus command_cache_export(Invocation *invocation);
