@@ -1,6 +1,7 @@
 #include "client/lib/transfer.h"
 
 #include "client/lib/rpc.h"
+#include "client/lib/thread.h"
 #include "proto/extent.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { CHUNKS_A_REQUEST = MAX_PAYLOAD_SIZE / CHUNK_SIZE };
+enum { CHUNKS_A_REQUEST = MAX_PAYLOAD_SIZE / CHUNK_SIZE, CHUNKS_A_STRETCH = 4 };
 
 typedef struct {
     const Input *input;
@@ -36,6 +37,14 @@ typedef struct {
     int64_t skipped; /* bytes that the daemon has yet to hear of */
     ReadRequest request;
 } Download;
+
+/* A few extents, and room for their data. */
+typedef struct {
+    int file;
+    ExtentList extents;
+    uint8_t *data;
+    size_t sound; /* how many of them, from the first on, were read */
+} Stretch;
 
 typedef struct {
     Digest digest;
@@ -198,28 +207,68 @@ static Status take_read(void *user, size_t index, Reply *reply)
     return status ? status : task_tick(task);
 }
 
-/* Copies the extents until one is not where it was. *is_whole tells whether none was so. */
+static void *read_stretch(void *user)
+{
+    Stretch *stretch = user;
+    for (stretch->sound = 0; stretch->sound < stretch->extents.count; stretch->sound++)
+        if (!extent_read(stretch->file, &stretch->extents.items[stretch->sound],
+                         stretch->data + stretch->sound * CHUNK_SIZE))
+            break;
+    return NULL;
+}
+
+static ExtentList take_stretch(ExtentList *rest)
+{
+    ExtentList taken = {rest->items, MIN(rest->count, CHUNKS_A_STRETCH)};
+    *rest = (ExtentList){rest->items + taken.count, rest->count - taken.count};
+    return taken;
+}
+
+static Status pass_on(Download *download, const Stretch *stretch)
+{
+    size_t size = stretch->sound * CHUNK_SIZE;
+    download->task->done += size;
+    download->skipped += (int64_t)size;
+    Status status = size ? download->sink(download->user, stretch->data, size) : STATUS_OK;
+    return status ? status : task_tick(download->task);
+}
+
+/* Copies the extents until one is not where it was. *is_whole tells whether none was so. A second thread
+ * reads and checks each stretch while the one before it is written. */
 static Status copy_extents(Download *download, const ReadReply *reply, bool *is_whole)
 {
-    Task *task = download->task;
-    uint8_t *data = malloc(CHUNK_SIZE);
-    if (!data)
+    const Task *task = download->task;
+    const size_t size = (size_t)CHUNKS_A_STRETCH * CHUNK_SIZE;
+    HeapBuffer memory = {0};
+    heap_reserve(&memory, 2 * size);
+    if (memory.failed)
         return failure_no_memory();
+    ExtentList rest = {reply->extents.items,
+                       MIN(reply->extents.count, (task->total - task->done) / CHUNK_SIZE)};
     int file = extent_open(reply->path);
+    Stretch current = {.file = file, .extents = take_stretch(&rest), .data = memory.data};
+    Stretch next = {.file = file, .data = memory.data + size};
+    read_stretch(&current);
     Status status = STATUS_OK;
     size_t copied = 0;
-    for (; !status && copied < reply->extents.count && task->total - task->done >= CHUNK_SIZE &&
-           extent_read(file, &reply->extents.items[copied], data);
-         copied++) {
-        task->done += CHUNK_SIZE;
-        download->skipped += CHUNK_SIZE;
-        if (!(status = download->sink(download->user, data, CHUNK_SIZE)))
-            status = task_tick(task);
+    while (!status && current.sound) {
+        next.extents = current.sound == current.extents.count ? take_stretch(&rest) : (ExtentList){0};
+        pthread_t reader;
+        bool has_reader = next.extents.count && thread_start(&reader, read_stretch, &next);
+        status = pass_on(download, &current);
+        copied += current.sound;
+        if (has_reader)
+            pthread_join(reader, NULL);
+        else
+            read_stretch(&next);
+        Stretch spare = current;
+        current = next;
+        next = spare;
     }
     *is_whole = copied == reply->extents.count;
     if (file >= 0)
         close(file);
-    free(data);
+    heap_free(&memory);
     return status;
 }
 
