@@ -169,6 +169,20 @@ Status store_put_inputs(Store *store, ChunkList chunks, Error *error)
     return overflow ? put_inputs(overflow, chunks, status, error) : status;
 }
 
+Status store_put_files(Store *store, const char *job, InputFileList files, int64_t *new_bytes, Error *error)
+{
+    store = store_holding(store, job, false);
+    Db *db = store_begin_write(store);
+    int64_t draft = find_or_add_draft(db, job);
+    for (const InputFile *file = files.items; file < files.items + files.count; file++) {
+        for (size_t i = 0; i < chunk_count(file->size); i++)
+            if (!find_chunk(db, digest_at(file->chunks, i)))
+                *new_bytes += (int64_t)chunk_size_at(file->size, i);
+        claim_input(db, draft, file);
+    }
+    return store_end(store, db, error);
+}
+
 static Status put_outputs(Store *store, const char *job, ChunkList chunks, Error *error)
 {
     Db *db = store_begin_write(store);

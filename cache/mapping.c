@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 enum {
-    ALIGNMENT = 64,
     LEAST_MAPPED_SIZE = 4 * CHUNK_SIZE,
+    WORTH_A_THREAD = 16 * CHUNK_SIZE,
     MAX_RUNS = 2048, /* a process may have only so many mappings */
 };
 
@@ -32,12 +32,34 @@ static int64_t checksum_at(const Mapping *mapping, size_t index)
                        (Bytes){mapping->data + index * CHUNK_SIZE, CHUNK_SIZE});
 }
 
+typedef struct {
+    const Mapping *mapping;
+    atomic_size_t next;
+    atomic_bool is_damaged;
+} Check;
+
+static void *check_chunks(void *user)
+{
+    Check *check = user;
+    for (size_t i = check->next++; i < check->mapping->size / CHUNK_SIZE; i = check->next++)
+        if (checksum_at(check->mapping, i) != check->mapping->checksums[i])
+            check->is_damaged = true;
+    return NULL;
+}
+
+/* One core cannot draw all that the memory can deliver. */
 bool mapping_is_intact(const Mapping *mapping)
 {
-    for (size_t i = 0; mapping->checksums && i < mapping->size / CHUNK_SIZE; i++)
-        if (checksum_at(mapping, i) != mapping->checksums[i])
-            return false;
-    return true;
+    if (!mapping->checksums)
+        return true;
+    Check check = {.mapping = mapping};
+    pthread_t helper;
+    bool has_helper =
+        mapping->size >= WORTH_A_THREAD && pthread_create(&helper, NULL, check_chunks, &check) == 0;
+    check_chunks(&check);
+    if (has_helper)
+        pthread_join(helper, NULL);
+    return !check.is_damaged;
 }
 
 static bool map_chunks(Store *store, Db *db, Mapping *mapping)
@@ -83,6 +105,10 @@ static bool try_to_map(Store *store, Mapping *mapping)
 Status store_map_input(Store *store, const InputFile *file, Mapping *mapping, Error *error)
 {
     size_t size = (size_t)file->size;
+    if (file->data.size && (uintptr_t)file->data.data % INPUT_ALIGNMENT == 0) {
+        *mapping = (Mapping){.data = (uint8_t *)file->data.data, .size = size, .is_borrowed = true};
+        return STATUS_OK;
+    }
     *mapping = (Mapping){.size = size, .chunk_list = file->chunks};
     if (size >= LEAST_MAPPED_SIZE && !file->data.size && try_to_map(store, mapping))
         return STATUS_OK;
@@ -90,7 +116,7 @@ Status store_map_input(Store *store, const InputFile *file, Mapping *mapping, Er
     /* Whatever went wrong, reading deals with it. */
     mapping_free(mapping);
     void *data;
-    if (posix_memalign(&data, ALIGNMENT, size ? size : 1) != 0)
+    if (posix_memalign(&data, INPUT_ALIGNMENT, size ? size : 1) != 0)
         return error_no_memory(error);
     *mapping = (Mapping){.data = data, .size = size};
     if (!file->data.size)
@@ -104,7 +130,7 @@ void mapping_free(Mapping *mapping)
     if (mapping->store) {
         munmap(mapping->data, mapping->size);
         mapping->store->mappings--;
-    } else {
+    } else if (!mapping->is_borrowed) {
         free(mapping->data);
     }
     free(mapping->checksums);

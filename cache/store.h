@@ -38,15 +38,19 @@ Status store_claim_inputs(Store *store, const char *job, InputFileList files, He
                           Error *error);
 /* Stores those of the chunks that some job has claimed. The caller has checked their digests. */
 Status store_put_inputs(Store *store, ChunkList chunks, Error *error);
+/* Stores the files, which all have their data, for a job that is running. Adds the bytes that were new. */
+Status store_put_files(Store *store, const char *job, InputFileList files, int64_t *new_bytes, Error *error);
 /* Stores part of the artifact of a job that is running. */
 Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error *error);
 /* Reads all `size` bytes of a claimed file. STATUS_NOT_FOUND if a chunk is not there. */
 Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Error *error);
 
 /* All of an input, in memory that is not to be written. */
+enum { INPUT_ALIGNMENT = 64 };
 typedef struct {
-    uint8_t *data; /* aligned to 64 bytes */
+    uint8_t *data; /* aligned to that */
     size_t size;
+    bool is_borrowed; /* from the InputFile */
 
     /* Set if the memory shows the cache's file. */
     Store *store;

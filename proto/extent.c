@@ -7,13 +7,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int extent_open(const char *path)
+/* Merely opening a device can have an effect, and closing the daemon's empty lock file would unlock it. */
+static int open_if_sized(const char *path, int64_t least, int64_t most)
 {
-    /* Merely opening a device can have an effect, and closing the daemon's lock file would unlock it. */
     struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < CHUNK_SIZE)
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < least || info.st_size > most)
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int extent_open(const char *path)
+{
+    return open_if_sized(path, CHUNK_SIZE, INT64_MAX);
+}
+
+int source_open(const char *path, int64_t size)
+{
+    return open_if_sized(path, size, size);
 }
 
 bool extent_read(int file, const Extent *extent, uint8_t *data)

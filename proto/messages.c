@@ -125,6 +125,11 @@ static STRUCT(JobReply,
     OPTIONAL(JobReply, JobResult, result),
     OPTIONAL(JobReply, bool, is_local));
 
+static STRUCT(Source,
+    REQUIRED(Source, Text, path),
+    OPTIONAL(Source, IntList, checksums));
+static LIST(SourceList, Source);
+
 STRUCT(SubmitRequest,
     REQUIRED(SubmitRequest, InputFileList, files),
     OPTIONAL(SubmitRequest, OptionList, options),
@@ -135,7 +140,8 @@ STRUCT(SubmitRequest,
     OPTIONAL(SubmitRequest, bool, no_snapshots),
     OPTIONAL(SubmitRequest, bool, detach),
     OPTIONAL(SubmitRequest, bool, no_data),
-    OPTIONAL(SubmitRequest, int64_t, wait_ms));
+    OPTIONAL(SubmitRequest, int64_t, wait_ms),
+    OPTIONAL(SubmitRequest, SourceList, sources));
 
 static STRUCT(Chunk,
     REQUIRED(Chunk, Bytes, digest),

@@ -102,6 +102,13 @@ typedef struct {
     bool is_local;     /* the daemon takes and gives extents */
 } JobReply;
 
+/* Where a private daemon may read one of the files itself; see extent.h. */
+typedef struct {
+    Text path;
+    IntList checksums; /* of its chunks */
+} Source;
+typedef LIST_OF(Source) SourceList;
+
 typedef struct {
     InputFileList files;
     OptionList options;
@@ -111,6 +118,7 @@ typedef struct {
     bool no_cache, no_snapshots, detach;
     bool no_data; /* leave the artifact's bytes out of the reply */
     int64_t wait_ms;
+    SourceList sources; /* none, or one for each file */
 } SubmitRequest;
 
 typedef struct {

@@ -6,5 +6,7 @@ target_link_libraries(smelt_server PUBLIC smelt_cache smelt::uv nng::nng Threads
 
 add_executable(smeltd main.c)
 target_link_libraries(smeltd PRIVATE smelt_server smelt_compiler)
+# The first job then does not stop to look up symbols.
+target_link_options(smeltd PRIVATE "LINKER:-z,now")
 
 include(report/Page.cmake)

@@ -247,6 +247,7 @@ static void free_job(Job *job)
     run_clear(&job->run);
     uv_mutex_destroy(&job->run.lock);
     key_free(&job->spec.key);
+    local_files_free(&job->spec.local);
     stored_free(&job->request_owner);
     heap_free(&job->tickets);
     free(job);
@@ -268,6 +269,7 @@ static void note_ending(Job *job)
         durations_add(&job->server->counters.compile_times, run->result.microseconds);
     if (outcome != STATUS_OK && outcome != STATUS_CANCELLED && outcome != STATUS_NEEDS_FILES)
         job->server->counters.failures++;
+    job->server->counters.uploaded_bytes += job->spec.local.new_bytes;
     job->server->counters.uncached += run->is_uncached;
     job->server->counters.quarantined += run->is_quarantined;
     job->server->counters.deadlines += outcome == STATUS_DEADLINE;
@@ -340,6 +342,7 @@ static Job *make_job(Server *server, JobSpec *spec, PeerId peer, Error *error)
     job->server = server;
     job->spec = *spec;
     spec->key = (JobKey){0};
+    spec->local = (LocalFiles){0};
     job->wants_snapshots = !spec->request.no_snapshots;
     job->task = (Task){.run = execute, .done = after_run, .user = job};
     job->run.spec = &job->spec;
@@ -354,6 +357,7 @@ static Job *make_job(Server *server, JobSpec *spec, PeerId peer, Error *error)
         free_job(job);
         return NULL;
     }
+    local_files_lend(&job->spec.local, job->spec.request.files);
     queue_prepare(&server->queue, job, peer);
     return job;
 }

@@ -41,6 +41,7 @@ static void free_lookup(void *state)
     forget_findings(lookup);
     stored_job_free(&lookup->source);
     key_free(&lookup->spec.key);
+    local_files_free(&lookup->spec.local);
     free(lookup);
 }
 
@@ -122,8 +123,11 @@ static Status claim_and_explain(Call *call)
     Lookup *lookup = call->state;
     JobSpec *spec = &lookup->spec;
     Store *store = call->server->store;
-    if (check_inline_data(spec->request.files, &call->error) ||
-        store_claim_inputs(store, call->job, spec->request.files, &lookup->missing_chunks, &call->error))
+    /* A detached job's files have to be in the store before it is answered. */
+    bool has_files = !spec->request.detach && local_files_read(&spec->local, &spec->request);
+    if (!has_files &&
+        (check_inline_data(spec->request.files, &call->error) ||
+         store_claim_inputs(store, call->job, spec->request.files, &lookup->missing_chunks, &call->error)))
         return call->error.status;
     if (lookup->missing_chunks.size || spec->is_dump)
         return STATUS_OK;
@@ -285,7 +289,10 @@ void method_submit(Call *call)
         call_finish(call);
         return;
     }
-    ((Lookup *)call->state)->spec.request = *request;
+    JobSpec *spec = &((Lookup *)call->state)->spec;
+    spec->request = *request;
+    if (request->sources.count && !access_is_local(call))
+        spec->request.sources = (SourceList){0};
     admit(call);
 }
 

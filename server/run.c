@@ -285,7 +285,10 @@ static void compile_and_record(Run *run)
 {
     Host host = {.run = run, .recorder = {.store = run->store, .job = run->spec->key.job.text}};
     uint64_t start = uv_hrtime();
+    local_files_start_storing(&run->spec->local, run->store, run->spec->key.job.text,
+                              run->spec->request.files);
     const DriverResult *compiled = compile(&host);
+    local_files_finish_storing(&run->spec->local);
     record_run(&host, compiled, (int64_t)(uv_hrtime() - start) / 1000);
     if (compiled)
         driver_result_free(compiled);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/inline_artifact.h"
+#include "server/local_files.h"
 
 #include <stdatomic.h>
 #include <uv.h>
@@ -10,6 +11,7 @@
 typedef struct {
     JobKey key;
     SubmitRequest request;
+    LocalFiles local;
     Miss miss;
     bool is_dump;
     int64_t dump_index;
@@ -27,7 +29,7 @@ typedef struct {
 
 typedef struct {
     /* Set before the run. */
-    const JobSpec *spec;
+    JobSpec *spec;
     Store *store;
     size_t thread_count;
     size_t memory_size; /* of the machine */

@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -29,16 +30,19 @@ static void map_heap(int piece_count)
         free(pieces[i]);
 }
 
-/* The program comes first, and the result ends the walk before its libraries. */
+/* The program itself has no name. Other libraries would take more memory than they save time. */
 static int map_program(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
+    if (*object->dlpi_name && !strstr(object->dlpi_name, "/libsqlite3.") &&
+        !strstr(object->dlpi_name, "/libzstd."))
+        return 0;
     const char *headers = (const char *)object->dlpi_phdr;
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
         if (part->p_type == PT_LOAD && !(part->p_flags & PF_W))
             map_pages(headers + (object->dlpi_addr + part->p_vaddr - (uintptr_t)headers), part->p_memsz,
                       false);
-    return 1;
+    return 0;
 }
 
 static void warm_worker(void *unused)
@@ -57,6 +61,7 @@ static void warm_writer(void *unused)
 static void rehearse(void *store)
 {
     store_rehearse(store);
+    map_heap(MOST_PIECES);
 }
 
 static void do_nothing(void *unused)

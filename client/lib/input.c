@@ -18,7 +18,6 @@ enum {
     /* Bytes sent along with the request spare a miss two round trips, but every hit pays for them. */
     INLINE_LIMIT = 128 * 1024,
     MAX_HASH_THREADS = 8,
-    CHUNKS_A_THREAD = 4,
     PIPE_READ_SIZE = 64 * 1024,
 };
 
@@ -43,6 +42,7 @@ static void input_free(Input *input)
 {
     free(input->name);
     free(input->path);
+    free(input->real_path);
     free(input->chunks);
     heap_free(&input->contents);
 }
@@ -82,6 +82,7 @@ void inputs_free(Inputs *inputs)
         input_free(&inputs->items[i]);
     free(inputs->items);
     free(inputs->described);
+    free(inputs->sources);
 }
 
 Status input_changed(const Input *input)
@@ -154,7 +155,7 @@ static void *run_hash_thread(void *hashing)
 static size_t count_hash_threads(uint64_t chunks)
 {
     cpu_set_t allowed;
-    uint64_t wanted = chunks / CHUNKS_A_THREAD;
+    uint64_t wanted = (chunks + 1) / 2;
     if (wanted < 2 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return 1;
     uint64_t processors = (uint64_t)CPU_COUNT(&allowed);
@@ -286,13 +287,36 @@ static Status hash_input(Input *input, Task *task)
     return status;
 }
 
+static uint64_t total_size(const Inputs *inputs)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < inputs->count; i++)
+        total += inputs->items[i].size;
+    return total;
+}
+
+SourceList inputs_locate(Inputs *inputs)
+{
+    uint64_t total = total_size(inputs);
+    free(inputs->sources);
+    bool is_worthwhile = total > INLINE_LIMIT && total <= MAX_SOURCES_SIZE;
+    if (!(inputs->sources = is_worthwhile ? calloc(inputs->count, sizeof *inputs->sources) : NULL))
+        return (SourceList){0};
+    for (size_t i = 0; i < inputs->count; i++) {
+        Input *input = &inputs->items[i];
+        if (!input->real_path && !(input->path && (input->real_path = realpath(input->path, NULL))))
+            return (SourceList){0};
+        inputs->sources[i] = (Source){input->real_path, {input->checksums, chunk_count(input->size)}};
+    }
+    return (SourceList){inputs->sources, inputs->count};
+}
+
 Status inputs_describe(Inputs *inputs, Task *task, InputFileList *list)
 {
     free(inputs->described);
     inputs->described = calloc(inputs->count + 1, sizeof *inputs->described);
     if (!inputs->described)
         return failure_no_memory();
-    uint64_t total = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         Input *input = &inputs->items[i];
         Status status = input->chunks ? STATUS_OK : hash_input(input, task);
@@ -301,8 +325,8 @@ Status inputs_describe(Inputs *inputs, Task *task, InputFileList *list)
             input->chunks = NULL;
             return status;
         }
-        total += input->size;
     }
+    uint64_t total = total_size(inputs);
     for (size_t i = 0; i < inputs->count; i++) {
         const Input *input = &inputs->items[i];
         inputs->described[i] = (InputFile){

@@ -202,6 +202,8 @@ static Status send_job(SmeltJob *job, Task *task)
     job->request.no_data = job->request.detach;
     job->request.client = name_client(job);
     Status status = inputs_describe(&job->inputs, task, &job->request.files);
+    if (!status && !job->client->server && !job->request.detach)
+        job->request.sources = inputs_locate(&job->inputs);
     /* Chunks can be evicted, or lost in a restart, before the job that needs them is submitted. */
     for (int uploads = 0; !status; uploads++) {
         status = ask(job, task, METHOD_SUBMIT, &job->request);

@@ -1,5 +1,6 @@
 """The short cuts for large files: remembered digests, outputs that are already there, and extents."""
 
+import ctypes
 import hashlib
 import mmap
 import os
@@ -17,6 +18,7 @@ from tests.support.paths import FAKE_SMELTD, SMELT
 from tests.support.wire import CHUNK, Wire, submission
 
 SIZE = 9 * CHUNK + 5
+SOURCES_LIMIT = 16 * CHUNK
 NOTED_FILE_SYSTEMS = {"ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs"}
 
 
@@ -133,13 +135,54 @@ def test_an_output_that_was_changed_or_is_of_another_job_is_written_again(compil
         compile_file(path, output)
 
 
-def test_a_job_whose_files_went_by_extents_survives_a_kill(smelt, compile_file, model, tmp_path):
+@pytest.mark.parametrize("size", [CHUNK - 1, SIZE, SOURCES_LIMIT, SOURCES_LIMIT + SIZE])
+def test_a_job_whose_files_the_daemon_read_survives_a_kill(smelt, compile_file, model, tmp_path, size):
+    model.write_bytes(noise(0, size))
     assert compile_file(model) == "miss"
     stats = smelt.json("stats")
-    assert stats["uploaded_bytes"] == SIZE
+    assert stats["uploaded_bytes"] == size
     os.kill(stats["pid"], signal.SIGKILL)
     assert compile_file(model, tmp_path / "again.tflite") == "hit"
-    assert smelt.json("cache", "verify")["checked_bytes"] == SIZE
+    assert smelt.json("cache", "verify")["checked_bytes"] == size
+
+
+def source_of(path):
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int64], ctypes.c_int64
+    data = path.read_bytes()
+    chunks = [data[start : start + CHUNK] for start in range(0, len(data), CHUNK)]
+    sums = [xxh3(chunk, len(chunk), xxh3(hashlib.sha256(chunk).digest(), 32, 0)) for chunk in chunks]
+    return {"path": str(path), "checksums": sums}
+
+
+@pytest.mark.usefixtures("compile_file")
+def test_a_private_daemon_reads_sources_that_hold_what_was_hashed(smelt, model, tmp_path):
+    wire, data, source = private_wire(smelt), model.read_bytes(), source_of(model)
+    changed, longer, large = (tmp_path / name for name in ("changed", "longer", "large"))
+    changed.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    longer.write_bytes(data + b"\0")
+    large.write_bytes(noise(1, SOURCES_LIMIT + 1))
+    for path in (changed, longer, tmp_path, tmp_path / "absent", "/dev/zero"):
+        assert (
+            wire("submit", **submission(data, sources=[source | {"path": str(path)}]))["state"]
+            == "needs_chunks"
+        )
+    for keys in (
+        submission(data, sources=[source, source]),
+        submission(data, sources=[source | {"checksums": source["checksums"][:-1]}]),
+        submission(data, sources=[source], detach=True),
+        submission(large.read_bytes(), sources=[source_of(large)]),
+    ):
+        assert wire("submit", **keys)["state"] == "needs_chunks"
+    assert wire.artifact(wire("submit", **submission(data, sources=[source], wait_ms=60_000))) == data
+
+
+def test_a_daemon_that_cannot_open_a_source_is_sent_it(smelt, compile_file, tmp_path):
+    model = tmp_path / os.fsdecode(b"no \xff text") / "model.pb"
+    model.parent.mkdir()
+    model.write_bytes(noise(0))
+    assert compile_file(model, tmp_path / "out.tflite") == "miss"
+    assert smelt.json("stats")["uploaded_bytes"] == SIZE
 
 
 @pytest.mark.usefixtures("compile_file")
@@ -170,8 +213,9 @@ def test_a_private_daemon_gives_its_owner_extents_and_checks_those_it_takes(smel
 def test_a_shared_daemon_takes_nobodys_word_for_a_digest(fake_smeltd, model, transport):
     wire = fake_smeltd(url=free_tcp_url() if transport == "tcp" else "").wire()
     wanted = noise(1)
-    reply = wire("submit", **submission(wanted))
-    assert "is_local" not in reply
+    model.write_bytes(wanted)
+    reply = wire("submit", **submission(wanted, sources=[source_of(model)]))
+    assert (reply["state"], "is_local" in reply) == ("needs_chunks", False)
     extent = {"digest": hashlib.sha256(wanted[:CHUNK]).digest(), "checksum": 1}
     wire("put", "denied", path=str(model), chunks=[], extents=[extent])
     reply = wire.compile(wanted)
