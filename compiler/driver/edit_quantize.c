@@ -66,6 +66,7 @@ static void insert_passes(Job *job)
         index = insert_pass(job, index, &calibrate_pass, TEXTS(options->method), 0, false);
         index = insert_pass(job, index, &annotate_quantization_pass, TEXTS(kept_nodes(job)), 1,
                             integer_sides(options->io_type));
+        job->pipeline.items[index - 1].options[2] = options->integer_only;
         index = pipeline_insert_text(job, index, "propagate-quantization");
     } else {
         index =

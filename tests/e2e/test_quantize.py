@@ -106,6 +106,25 @@ def test_shared_scales_and_fixed_ranges(shared_smelt, tmp_path):
     assert model.error(path) < 0.04
 
 
+@pytest.mark.parametrize(
+    ("bias", "flags", "stays_float"),
+    [
+        (-12.0, [], True),
+        (-12.0, ["--integer-only"], False),
+        (-12.0, ["--io-type=int8"], False),
+        (0.0, [], False),
+    ],
+)
+def test_a_last_sigmoid_of_faint_scores(shared_smelt, tmp_path, bias, flags, stays_float):
+    text = "g (float[1,8] x) => (float[1,8] y) { a = MatMul (x, w) logits = Add (a, b) y = Sigmoid (logits) }"
+    model = float_model(tmp_path, text, w=weights(8, 8), b=np.full(8, bias, np.float32))
+    report = model.quantize(shared_smelt, *flags)
+    assert ("LOGISTIC" in float_operators(report["path"])) == stays_float
+    assert ("tfl.logistic stays float" in messages(report)) == stays_float
+    if stays_float:
+        assert model.error(report["path"]) < 0.05
+
+
 @pytest.mark.parametrize("io_type", ["int8", "uint8"])
 def test_io_type(shared_smelt, tmp_path, io_type):
     model = convnet(tmp_path)

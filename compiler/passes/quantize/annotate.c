@@ -10,7 +10,9 @@
 #define GREATEST_MAGNITUDE 1e9
 #define MASKED_LOGIT (-5e3)
 
-enum { KEEP_FLOAT, INTEGER_PORTS };
+#define SIGMOID_STEP (1.0 / 256)
+
+enum { KEEP_FLOAT, INTEGER_PORTS, INTEGER_ONLY };
 
 typedef struct {
     Range range;
@@ -27,6 +29,7 @@ typedef struct {
     Context *context;
     Map facts, weight_types;
     VECTOR(Op *) ops;
+    bool may_end_in_float;
 } Annotator;
 
 static Facts *facts_of(Annotator *a, const Value *value)
@@ -234,10 +237,29 @@ static bool has_integer_weights(Annotator *a, const Op *layer)
                     : nn_is_dequantized_constant(a->context, layer->operands[CONV_FILTER]));
 }
 
+static bool is_only_returned(const Value *value)
+{
+    const Op *reader = nn_sole_reader(value);
+    while (reader && (is_view(reader) || nn_is(reader, NN_TRANSPOSE)))
+        reader = nn_sole_reader(reader->results[0]);
+    return reader && reader->info == &return_info;
+}
+
+/* The fixed range would round the least scores to 0 while half its steps lie unused, as for a detector of
+ * something rare. Before a float output it takes no more ops to dequantize one op sooner. */
+static bool gives_faint_scores(Annotator *a, const Op *op)
+{
+    if (!a->may_end_in_float || !nn_is(op, NN_SIGMOID))
+        return false;
+    const Facts *result = facts_of(a, op->results[0]);
+    return result->has_range && !result->fixed && result->range.lowest < SIGMOID_STEP / 2 &&
+           result->range.highest < 0.5 && is_only_returned(op->results[0]);
+}
+
 static bool can_be_integer(Annotator *a, const Op *op)
 {
     ScaleRule rule = scale_rule(op);
-    if (rule == NO_KERNEL || op_stays_float(op) || needs_exact_operands(a, op))
+    if (rule == NO_KERNEL || op_stays_float(op) || needs_exact_operands(a, op) || gives_faint_scores(a, op))
         return false;
     const Facts *first = NULL;
     bool is_worthwhile = false;
@@ -345,9 +367,11 @@ static void warn_of_silent_inputs(Annotator *a, const Op *function)
     }
 }
 
-static void annotate_function(Context *context, Op *function, int64_t ports)
+static void annotate_function(Context *context, Op *function, int64_t ports, bool is_integer_only)
 {
-    Annotator a = {.context = context};
+    Annotator a = {.context = context,
+                   .may_end_in_float =
+                       symbol_is_public(function) && !(ports >> OUTPUTS & 1) && !is_integer_only};
     take_ranges(&a, function);
     for (size_t i = 0; i < a.ops.count; i++)
         learn_forwards(&a, a.ops.items[i]);
@@ -376,7 +400,7 @@ static void run(const PassContext *pass, Op *module)
     if (!mark_kept_float(pass->context, module, pass->texts[KEEP_FLOAT]))
         return;
     FOR_EACH_FUNCTION(function, module)
-        annotate_function(pass->context, function, pass->options[INTEGER_PORTS]);
+        annotate_function(pass->context, function, pass->options[INTEGER_PORTS], pass->options[INTEGER_ONLY]);
 }
 
 const Pass annotate_quantization_pass = {
@@ -391,6 +415,9 @@ const Pass annotate_quantization_pass = {
             [INTEGER_PORTS] = {.name = "ports",
                                .summary = "1 gives every float input a type too, 2 every output, 3 both",
                                .highest = 3},
+            [INTEGER_ONLY] = {.name = "integer-only",
+                              .summary = "1 rounds even a last sigmoid of faint scores",
+                              .highest = 1},
             {0}},
     .run = run,
 };
