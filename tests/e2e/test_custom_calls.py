@@ -329,6 +329,16 @@ def test_unknown_onnx_ops_become_calls(shared_smelt, tmp_path):
     assert [port["shape"] for port in report["outputs"]] == [[3], [3, 4]]
 
 
+def test_an_unknown_onnx_op_may_leave_out_inputs(shared_smelt, tmp_path):
+    text = """<ir_version: 10, opset_import: ["" : 17, "my" : 1]>
+        g (float[4] x, float[2] mask) => (float[4] y) { y = my.Attend (x, "", "", mask, "") }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    done = shared_smelt("compile", tmp_path / "model.onnx", "--allow-custom-ops", "-o", "-")
+    assert (
+        '(%arg0, %arg1) {attributes = {smelt_omitted_inputs = [1, 2]}, target = "my.Attend"}' in done.stdout
+    )
+
+
 GRAPH_DEF = """
 node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
        attr { key: "shape" value { shape { dim { size: 4 } } } } }

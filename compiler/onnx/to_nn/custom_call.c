@@ -62,11 +62,17 @@ Value *onnx_custom_call(Builder *b, const Node *node)
     int given = node->input_count;
     while (given > 0 && !node->inputs[given - 1])
         given--;
+    VECTOR(int64_t) omitted = {0};
     for (int i = 0; i < given; i++) {
-        if (!node->inputs[i])
-            return node_refuse(node, "it leaves out input %d, and a custom call cannot", i);
-        PUSH(context->arena, inputs, node->inputs[i]);
+        if (node->inputs[i])
+            PUSH(context->arena, inputs, node->inputs[i]);
+        else
+            PUSH(context->arena, omitted, i);
     }
+    Attrs attributes = attrs_with(context, op->attributes, ONNX_OPSET_ATTR, NULL);
+    if (omitted.count)
+        attributes = attrs_with(context, attributes, "smelt_omitted_inputs",
+                                attr_ints(context, (Ints){omitted.items, (int)omitted.count}));
     for (size_t i = 0; i < captures.count; i++)
         if (!value_constant(onnx_captured(node, captures.items[i])))
             PUSH(context->arena, inputs, onnx_captured(node, captures.items[i]));
@@ -78,12 +84,11 @@ Value *onnx_custom_call(Builder *b, const Node *node)
     for (int i = 0; i < op->region_count; i++)
         if (!(computations[i] = outline_subgraph(node, i, captures)))
             return NULL;
-    return lower_to_custom_call(
-        b, node,
-        &(ForeignOp){.target = op->info->name + strlen("onnx."),
-                     .inputs = {inputs.items, (int)inputs.count},
-                     .attributes = attrs_with(context, op->attributes, ONNX_OPSET_ATTR, NULL),
-                     .computations = computations,
-                     .computation_count = op->region_count,
-                     .advice = "describe the output in the graph's value_info"});
+    return lower_to_custom_call(b, node,
+                                &(ForeignOp){.target = op->info->name + strlen("onnx."),
+                                             .inputs = {inputs.items, (int)inputs.count},
+                                             .attributes = attributes,
+                                             .computations = computations,
+                                             .computation_count = op->region_count,
+                                             .advice = "describe the output in the graph's value_info"});
 }
