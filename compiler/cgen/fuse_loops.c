@@ -84,7 +84,8 @@ static Op *absorb(Context *context, Op *user, int operand)
     if (!compose_reads(&inner, producer->results[0]->type, &outer, &outer.reads.items[operand].access))
         return NULL;
     int outer_reads[MAX_FUSED_READS] = {0}, inner_reads[MAX_FUSED_READS] = {0};
-    memset(&fused.reads, 0, sizeof fused.reads);
+    Read reads[MAX_FUSED_READS];
+    fused.reads = (__typeof__(fused.reads)){.items = reads, .capacity = MAX_FUSED_READS};
     for (int i = 0; i < user->operand_count; i++)
         outer_reads[i] = i == operand ? -1 : find_read(context, &fused, &outer.reads.items[i]);
     for (int i = 0; i < producer->operand_count; i++)

@@ -72,14 +72,23 @@ void print_number(Buffer *out, Element element, const void *data)
         buffer_format(out, "0x%" PRIX64, scalar.data.u64);
 }
 
+static bool needs_escape(char c)
+{
+    return c < ' ' || c > '~' || c == '"' || c == '\\';
+}
+
 typedef signed char Letters __attribute__((vector_size(16)));
 
 /* Long names, such as those of sources, are most of a snapshot. */
-static bool may_need_escapes(Text text)
+static bool needs_escapes(Text text)
 {
     Letters found = {0}, letters;
-    if (text.size < sizeof letters)
-        return true;
+    if (text.size < sizeof letters) {
+        bool needs = false;
+        for (size_t i = 0; i < text.size; i++)
+            needs |= needs_escape(text.data[i]);
+        return needs;
+    }
     for (size_t i = 0, last = text.size - sizeof letters; i < text.size; i += sizeof letters) {
         memcpy(&letters, text.data + (i < last ? i : last), sizeof letters);
         found |= (letters < ' ') | (letters > '~') | (letters == '"') | (letters == '\\');
@@ -91,18 +100,20 @@ static bool may_need_escapes(Text text)
 
 void print_quoted(Buffer *out, Text text)
 {
-    size_t plain = 0;
-    buffer_append(out, "\"", 1);
-    for (size_t i = may_need_escapes(text) ? 0 : text.size; i < text.size; i++) {
-        unsigned char c = (unsigned char)text.data[i];
-        if (c < ' ' || c > '~' || c == '"' || c == '\\') {
-            buffer_append(out, text.data + plain, i - plain);
-            buffer_format(out, "\\%02X", c);
-            plain = i + 1;
-        }
+    if (text.size && !needs_escapes(text)) {
+        char *room = buffer_reserve(out, text.size + 2);
+        out->size += text.size + 2;
+        room[0] = room[text.size + 1] = '"';
+        memcpy(room + 1, text.data, text.size);
+        return;
     }
-    if (plain < text.size)
-        buffer_append(out, text.data + plain, text.size - plain);
+    buffer_append(out, "\"", 1);
+    for (size_t i = 0; i < text.size; i++) {
+        if (needs_escape(text.data[i]))
+            buffer_format(out, "\\%02X", (unsigned char)text.data[i]);
+        else
+            buffer_append(out, text.data + i, 1);
+    }
     buffer_append(out, "\"", 1);
 }
 

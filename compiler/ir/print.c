@@ -30,6 +30,11 @@ static void put(Printer *p, const char *string)
     put_bytes(p->out, string, strlen(string));
 }
 
+static void put_type(Printer *p, const Type *type)
+{
+    put_bytes(p->out, type->text, type->text_size);
+}
+
 static inline void put_separator(Printer *p, int index)
 {
     if (index)
@@ -147,7 +152,7 @@ static void print_constant(Printer *p, Constant *constant)
         put(p, inline_text(p->context, constant));
     }
     PUT(p, "> : ");
-    put(p, constant->type->text);
+    put_type(p, constant->type);
 }
 
 static void print_scalar(Printer *p, const Attr *attr)
@@ -213,7 +218,7 @@ static void print_attr(Printer *p, const Attr *attr)
         print_dictionary(p, "", attr->dictionary);
         break;
     case ATTR_TYPE:
-        put(p, attr->type->text);
+        put_type(p, attr->type);
         break;
     case ATTR_ELEMENT:
         put(p, element_info[attr->element].name);
@@ -274,7 +279,7 @@ static void print_values(Printer *p, Values values, int parts, const Op *functio
         if (parts == (NAMES | TYPES))
             PUT(p, ": ");
         if (parts & TYPES)
-            put(p, values.items[i]->type->text);
+            put_type(p, values.items[i]->type);
         if (function)
             print_dictionary(p, " ", function_port_attrs(function, side, i));
     }

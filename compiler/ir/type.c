@@ -104,6 +104,7 @@ static const Type *intern(Context *context, Type type)
     for (int i = type.shape.rank < 0 ? 0 : type.shape.rank; i < MAX_RANK; i++)
         type.shape.dims[i] = 0;
     type.text = text_to_string(context->arena, (Text){text.data, text.size});
+    type.text_size = text.size;
     type.opaque = type.opaque ? text_to_string(context->arena, text_of(type.opaque)) : NULL;
     type.quantization = type.quantization ? copy_quantization(context->arena, type.quantization) : NULL;
     Type *copy = arena_copy(context->arena, &type, sizeof type);

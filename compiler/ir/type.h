@@ -58,6 +58,7 @@ typedef struct Type {
     const Quantization *quantization;
     const char *opaque; /* the MLIR text of an opaque element, or of a type that is no tensor */
     const char *text;   /* the MLIR text of the whole, for messages too */
+    size_t text_size;
 } Type;
 
 /* A rank above MAX_RANK, a dimension below DYNAMIC, or a size in bytes above 2^62 is an error. */

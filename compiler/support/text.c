@@ -135,14 +135,16 @@ void buffer_append_string(Buffer *buffer, const char *string)
 
 void buffer_append_integer(Buffer *buffer, int64_t value)
 {
-    char digits[20], *first = digits + sizeof digits;
     uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    size_t size = value < 0 ? 2 : 1;
+    for (uint64_t power = 10; magnitude >= power; power *= 10)
+        size++;
+    char *first = buffer_reserve(buffer, size), *end = first + size;
+    buffer->size += size;
+    *first = '-';
     do
-        *--first = (char)('0' + magnitude % 10);
+        *--end = (char)('0' + magnitude % 10);
     while (magnitude /= 10);
-    if (value < 0)
-        *--first = '-';
-    buffer_append(buffer, first, (size_t)(digits + sizeof digits - first));
 }
 
 void buffer_format(Buffer *buffer, const char *format, ...)

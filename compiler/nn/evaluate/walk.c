@@ -132,14 +132,17 @@ static WalkAxis tile_part(WalkAxis axis, int64_t first)
     return axis;
 }
 
-/* Tiles are taken in bands, so that both sides stay within a few hundred pages. */
+/* Tiles are taken in bands, so that both sides stay within few pages. The processor cannot follow so many
+ * lines of the source at once, hence the prefetch. */
 static void copy_plane(char *to, const char *from, const WalkAxis *row, const WalkAxis *column, int64_t size)
 {
-    enum { BAND = 16 * TILE };
+    enum { BAND = 4 * TILE, AHEAD = 2 * TILE };
     for (int64_t band = 0; band < row->size; band += BAND) {
         for (int64_t i = 0; i < column->size; i += TILE) {
             for (int64_t j = band; j < band + BAND && j < row->size; j += TILE) {
                 WalkAxis tile_row = tile_part(*row, j), tile_column = tile_part(*column, i);
+                for (int64_t k = j; k < j + tile_row.size && i + AHEAD < column->size; k++)
+                    __builtin_prefetch(from + (k * row->strides[1] + i + AHEAD) * size, 0, 2);
                 copy_tile(to + (i * column->strides[0] + j) * size, from + (j * row->strides[1] + i) * size,
                           &tile_row, &tile_column, size);
             }
