@@ -1,7 +1,7 @@
 """What the benchmarks share: our own SavedModels, the timing of a process, and rows of a table."""
 
+import mmap
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -27,12 +27,13 @@ def time_process(command: list[object], env: dict[str, str]) -> float:
     return seconds
 
 
-def warm_memory(model: Path, folder: Path) -> None:
+def warm_memory(size: int) -> None:
     """A virtual machine may give free memory back to its host, and then pays dearly to touch it. Without
     this, each side's time would depend on how much the other had just freed."""
-    copies = [shutil.copyfile(model, folder / f"warm{index}") for index in range(4)]
-    for copy in copies:
-        copy.unlink()
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for offset in range(0, size, mmap.PAGESIZE):
+            memory[offset] = 1
 
 
 def run_module(name: str, *arguments: Path) -> subprocess.CompletedProcess[str]:

@@ -31,7 +31,7 @@ def time_smelt(model: Path, flags: list[str]) -> float:
     with isolated_smelt() as smelt:
         smelt("stats")
         if model.is_file():
-            warm_memory(model, smelt.folder)
+            warm_memory(4 * model.stat().st_size)
         return time_process([SMELT, "compile", model, "-o", smelt.folder / "out.tflite", *flags], smelt.env)
 
 

@@ -34,11 +34,11 @@ def measure_cold(model: Path, runs: int) -> Iterator[Row]:
     ours, floors, peaks = [], [], []
     for _ in range(runs):
         with isolated_smelt() as smelt:
-            warm_memory(model, smelt.folder)
+            warm_memory(4 * model.stat().st_size)
             floors.append(time_floor(model, smelt.folder))
         with isolated_smelt() as smelt:
             smelt("stats")
-            warm_memory(model, smelt.folder)
+            warm_memory(4 * model.stat().st_size)
             ours.append(time_process([SMELT, "compile", model, "-o", smelt.folder / "out.tflite"], smelt.env))
             peaks.append(smelt.json("stats")["peak_memory_bytes"] / MEGABYTE)
     name, size = ONNX_NAMES[model.stem], model.stat().st_size / MEGABYTE

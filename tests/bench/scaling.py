@@ -1,8 +1,9 @@
 """Compiles graphs of two sizes, of which one has ten times the ops, and compares their costs.
 
 The time is the processor time of the daemon and the command together, with snapshots, and the memory is the
-daemon's peak resident size. Each run has a new daemon and an empty cache, the sizes take turns, and the least
-of the runs counts. Fails if the larger graph costs over 12 times as much.
+daemon's peak resident size. Each run has a new daemon and an empty cache, on memory that was just used. The
+sizes take turns, and medians count: the least would favour a run short enough to fall between a shared
+machine's busy spells. Fails if the larger graph costs over 12 times as much.
 """
 
 import argparse
@@ -12,13 +13,16 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
+from tests.bench.compare import warm_memory
 from tests.bench.large_graphs import SHAPES
 from tests.support.cli import isolated_smelt
 
 TARGETS = ["tflite", "c", "stablehlo", "tosa"]
 FACTOR, MOST = 10, 12
+WARM_BYTES_AN_OP = 20_000
 
 
 class Cost(NamedTuple):
@@ -36,6 +40,7 @@ def measure(model: Path, target: str, options: argparse.Namespace) -> tuple[Cost
     with isolated_smelt() as smelt:
         stats = smelt.json("stats")
         server = stats.get("server_pid", stats["pid"])
+        warm_memory(WARM_BYTES_AN_OP * FACTOR * options.ops)
         before = processor_seconds(server)
         command = ["compile", model, "-o", smelt.folder / "out", "--target", target, *options.flag]
         job = re.findall(r"job (\w+)", smelt(*command, timeout=None).stdout)[0]
@@ -47,14 +52,14 @@ def measure(model: Path, target: str, options: argparse.Namespace) -> tuple[Cost
 
 def compare(name: str, models: list[Path], target: str, options: argparse.Namespace) -> bool:
     runs = [[measure(model, target, options) for model in models] for _ in range(options.runs)]
-    small, large = (Cost(*map(min, zip(*(run[size][0] for run in runs), strict=True))) for size in (0, 1))
+    small, large = (Cost(*map(median, zip(*(run[size][0] for run in runs), strict=True))) for size in (0, 1))
     ratios = [more / less for less, more in zip(small, large, strict=True)]
     times = f"{small.seconds * 1000:.0f} | {large.seconds * 1000:.0f} | {ratios[0]:.1f}"
     print(
         f"| {name} | {target} | {times} | {small.megabytes:.0f} | {large.megabytes:.0f} | {ratios[1]:.1f} |"
     )
     for index, (title, _) in enumerate(runs[0][0][1] if options.passes else []):
-        less, more = (min(run[size][1][index][1] for run in runs) / 1000 for size in (0, 1))
+        less, more = (median(run[size][1][index][1] for run in runs) / 1000 for size in (0, 1))
         print(f"|  | {index} {title} | {less:.1f} | {more:.1f} | {more / max(less, 0.001):.1f} | | | |")
     sys.stdout.flush()
     return max(ratios) <= MOST
@@ -65,7 +70,7 @@ def main() -> int:
     parser.add_argument("shapes", nargs="*", help=f"default: {' '.join(SHAPES)}")
     parser.add_argument("--target", action="append", help=f"repeatable (default: {' '.join(TARGETS)})")
     parser.add_argument("--ops", type=int, default=10_000, help="of the smaller graph (default: 10000)")
-    parser.add_argument("--runs", type=int, default=3, help="of each graph (default: 3)")
+    parser.add_argument("--runs", type=int, default=5, help="of each graph (default: 5)")
     parser.add_argument("--flag", action="append", default=[], help="for smelt compile, as --flag=--x=y")
     parser.add_argument("--passes", action="store_true", help="also give each pass's wall time")
     options = parser.parse_args()
