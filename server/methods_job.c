@@ -180,6 +180,12 @@ static void count_hit(Call *call, bool is_shared)
               LOG_TEXT("label", spec->request.label));
 }
 
+static void forgo_sources(JobSpec *spec)
+{
+    local_files_free(&spec->local);
+    spec->request.sources = (SourceList){0};
+}
+
 static bool join_job_in_flight(Call *call)
 {
     Lookup *lookup = call->state;
@@ -189,6 +195,7 @@ static bool join_job_in_flight(Call *call)
     lookup->waiter.hit = !job_was_started_by(job, lookup->waiter.ticket) && !lookup->spec.request.no_cache;
     if (lookup->waiter.hit)
         count_hit(call, true);
+    forgo_sources(&lookup->spec);
     job_attend(job, call, &lookup->spec.request);
     return true;
 }
@@ -248,7 +255,8 @@ static void after_looking_for_hit(Call *call)
         if (!lookup->waiter.no_data)
             recent_hits_add(&call->server->recent_hits, &lookup->found);
         call_finish(call);
-    } else if (call->is_stale || jobs_find(call->server, call->job, NULL)) {
+    } else if (call->is_stale || jobs_find(call->server, call->job, NULL) ||
+               (lookup->spec.local.data && queue_is_laden(&call->server->queue))) {
         admit(call);
     } else if (waits_for_tier(call)) {
         return;
@@ -263,8 +271,11 @@ static void after_looking_for_hit(Call *call)
 
 static void admit(Call *call)
 {
-    const Lookup *lookup = call->state;
+    Lookup *lookup = call->state;
     memcpy(call->job, lookup->spec.key.job.text, sizeof call->job);
+    /* Behind a long queue, the files wait in the store. */
+    if (queue_is_laden(&call->server->queue))
+        forgo_sources(&lookup->spec);
     bool must_be_noted = lookup->spec.request.detach && !lookup->has_had_clerk;
     if (must_be_noted || !(join_job_in_flight(call) || repeat_recent_hit(call)))
         start_lookup(call, look_for_hit, after_looking_for_hit);
@@ -292,7 +303,7 @@ void method_submit(Call *call)
     JobSpec *spec = &((Lookup *)call->state)->spec;
     spec->request = *request;
     if (request->sources.count && !access_is_local(call))
-        spec->request.sources = (SourceList){0};
+        forgo_sources(spec);
     admit(call);
 }
 

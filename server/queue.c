@@ -11,6 +11,7 @@ enum {
     ALLOWANCE_PER_MODEL_BYTE = 3,
     ALLOWANCE_GROWTH = 4,
     MAX_INLINE_BYTES = 256 << 20, /* waiting jobs hold their small inputs in memory */
+    LADEN_BYTES = 16 << 20,
     LEAST_RETRY_MS = 50,
     MOST_RETRY_MS = 5000,
 };
@@ -88,6 +89,11 @@ int queue_retry_time(const Queue *queue, const Job *job)
         return 0;
     uint64_t until_half_is_done = queue->usual_ms * (all / 2 + 1) / lane->capacity;
     return (int)MIN(MAX(until_half_is_done, LEAST_RETRY_MS), MOST_RETRY_MS);
+}
+
+bool queue_is_laden(const Queue *queue)
+{
+    return queue->inline_bytes >= LADEN_BYTES;
 }
 
 static void leave_lane(Queue *queue, Lane *lane, Job *job)

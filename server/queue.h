@@ -49,6 +49,8 @@ void queue_close(Queue *queue);
 void queue_prepare(const Queue *queue, Job *job, PeerId peer);
 /* 0 if there is room for the job, or else the milliseconds after which there may be. */
 int queue_retry_time(const Queue *queue, const Job *job);
+/* The jobs that wait hold so much in memory that a job which can do without should not add to it. */
+bool queue_is_laden(const Queue *queue);
 /* Gives the job's task to a thread when its turn has come. */
 void queue_add(Queue *queue, Job *job);
 /* Takes out a job that waits, or whose task is done. */

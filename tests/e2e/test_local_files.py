@@ -177,6 +177,23 @@ def test_a_private_daemon_reads_sources_that_hold_what_was_hashed(smelt, model, 
     assert wire.artifact(wire("submit", **submission(data, sources=[source], wait_ms=60_000))) == data
 
 
+@pytest.mark.usefixtures("compile_file")
+def test_behind_a_long_queue_sources_are_asked_for_as_chunks_and_nobody_is_refused(smelt, model, tmp_path):
+    smelt.env["SMELT_WORKERS"] = "1"
+    model.write_bytes(noise(0, SOURCES_LIMIT))
+    wire, data, gate = private_wire(smelt), model.read_bytes(), tmp_path / "gate"
+    keys = submission(data, sources=[source_of(model)])
+    jobs = [wire.submit(b"first", f"gate:{gate}")["job"]]
+    for number in range(40):
+        wire.send("submit", **keys | {"options": [{"name": "pipeline", "value": f"lines:{number}"}]})
+    states = sorted(wire.receive().get("state", "busy") for _ in range(40))
+    assert states == ["needs_chunks"] * 36 + ["queued"] * 4
+    jobs += [wire.submit(data, f"lines:{number}", sources=keys["sources"])["job"] for number in range(40)]
+    assert (wire.count("queued") + wire.count("running"), wire.count("busy")) == (41, 0)
+    gate.touch()
+    assert wire.artifact(wire("wait", job=jobs[-1], wait_ms=60_000)) == data
+
+
 def test_a_daemon_that_cannot_open_a_source_is_sent_it(smelt, compile_file, tmp_path):
     model = tmp_path / os.fsdecode(b"no \xff text") / "model.pb"
     model.parent.mkdir()
