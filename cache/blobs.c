@@ -169,17 +169,35 @@ Status store_put_inputs(Store *store, ChunkList chunks, Error *error)
     return overflow ? put_inputs(overflow, chunks, status, error) : status;
 }
 
-Status store_put_files(Store *store, const char *job, InputFileList files, int64_t *new_bytes, Error *error)
+int64_t store_measure_absent(Store *store, InputFileList files)
+{
+    Error ignored; /* only a statistic is at stake */
+    Db *db = store_begin_read(store, &ignored);
+    if (!db)
+        return 0;
+    HeapBuffer counted = {0};
+    int64_t bytes = 0;
+    for (const InputFile *file = files.items; file < files.items + files.count; file++) {
+        for (size_t i = 0; i < chunk_count(file->size); i++) {
+            Bytes digest = digest_at(file->chunks, i);
+            if (find_chunk(db, digest) ||
+                (counted.size && memmem(counted.data, counted.size, digest.data, digest.size)))
+                continue;
+            heap_append(&counted, digest.data, digest.size);
+            bytes += (int64_t)chunk_size_at(file->size, i);
+        }
+    }
+    heap_free(&counted);
+    return store_end(store, db, &ignored) ? 0 : bytes;
+}
+
+Status store_put_files(Store *store, const char *job, InputFileList files, Error *error)
 {
     store = store_holding(store, job, false);
     Db *db = store_begin_write(store);
     int64_t draft = find_or_add_draft(db, job);
-    for (const InputFile *file = files.items; file < files.items + files.count; file++) {
-        for (size_t i = 0; i < chunk_count(file->size); i++)
-            if (!find_chunk(db, digest_at(file->chunks, i)))
-                *new_bytes += (int64_t)chunk_size_at(file->size, i);
-        claim_input(db, draft, file);
-    }
+    for (size_t i = 0; i < files.count; i++)
+        claim_input(db, draft, &files.items[i]);
     return store_end(store, db, error);
 }
 

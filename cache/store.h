@@ -38,8 +38,10 @@ Status store_claim_inputs(Store *store, const char *job, InputFileList files, He
                           Error *error);
 /* Stores those of the chunks that some job has claimed. The caller has checked their digests. */
 Status store_put_inputs(Store *store, ChunkList chunks, Error *error);
-/* Stores the files, which all have their data, for a job that is running. Adds the bytes that were new. */
-Status store_put_files(Store *store, const char *job, InputFileList files, int64_t *new_bytes, Error *error);
+/* The bytes that an upload of these few files would take. */
+int64_t store_measure_absent(Store *store, InputFileList files);
+/* Stores the files, which all have their data, for a job that is running. */
+Status store_put_files(Store *store, const char *job, InputFileList files, Error *error);
 /* Stores part of the artifact of a job that is running. */
 Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error *error);
 /* Reads all `size` bytes of a claimed file. STATUS_NOT_FOUND if a chunk is not there. */

@@ -269,7 +269,6 @@ static void note_ending(Job *job)
         durations_add(&job->server->counters.compile_times, run->result.microseconds);
     if (outcome != STATUS_OK && outcome != STATUS_CANCELLED && outcome != STATUS_NEEDS_FILES)
         job->server->counters.failures++;
-    job->server->counters.uploaded_bytes += job->spec.local.new_bytes;
     job->server->counters.uncached += run->is_uncached;
     job->server->counters.quarantined += run->is_quarantined;
     job->server->counters.deadlines += outcome == STATUS_DEADLINE;
@@ -370,6 +369,7 @@ static void launch(Job *job)
     if (server->job_count++ == 0)
         uv_timer_start(&server->job_timer, on_tick, TICK_MS, TICK_MS);
     server->counters.misses += !job->spec.is_dump;
+    server->counters.uploaded_bytes += job->spec.local.new_bytes;
     queue_run(job);
     log_event(LOG_INFO, job->spec.is_dump ? "dump_queued" : "job_queued",
               LOG_TEXT("job", job->spec.key.job.text), LOG_TEXT("label", job->spec.request.label),

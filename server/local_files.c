@@ -67,7 +67,7 @@ void local_files_lend(const LocalFiles *local, InputFileList files)
 static void *store_files(void *user)
 {
     LocalFiles *local = user;
-    store_put_files(local->store, local->job, local->files, &local->new_bytes, &(Error){0});
+    store_put_files(local->store, local->job, local->files, &(Error){0});
     return NULL;
 }
 

@@ -10,6 +10,7 @@
 typedef struct {
     uint8_t **data; /* of each file of the request, or NULL if they were not read */
     size_t count;
+    int64_t new_bytes; /* that the store lacked when they were read */
 
     /* While they are being stored. */
     Store *store;
@@ -17,7 +18,6 @@ typedef struct {
     InputFileList files;
     pthread_t thread;
     bool has_thread;
-    int64_t new_bytes; /* that the store lacked */
 } LocalFiles;
 
 /* Reads all the request's sources or none. The checksums tell whether they hold what the client hashed. */

@@ -125,9 +125,10 @@ static Status claim_and_explain(Call *call)
     Store *store = call->server->store;
     /* A detached job's files have to be in the store before it is answered. */
     bool has_files = !spec->request.detach && local_files_read(&spec->local, &spec->request);
-    if (!has_files &&
-        (check_inline_data(spec->request.files, &call->error) ||
-         store_claim_inputs(store, call->job, spec->request.files, &lookup->missing_chunks, &call->error)))
+    if (has_files)
+        spec->local.new_bytes = store_measure_absent(store, spec->request.files);
+    else if (check_inline_data(spec->request.files, &call->error) ||
+             store_claim_inputs(store, call->job, spec->request.files, &lookup->missing_chunks, &call->error))
         return call->error.status;
     if (lookup->missing_chunks.size || spec->is_dump)
         return STATUS_OK;

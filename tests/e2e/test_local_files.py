@@ -194,6 +194,17 @@ def test_behind_a_long_queue_sources_are_asked_for_as_chunks_and_nobody_is_refus
     assert wire.artifact(wire("wait", job=jobs[-1], wait_ms=60_000)) == data
 
 
+@pytest.mark.usefixtures("compile_file")
+def test_sources_count_as_the_upload_that_they_spare(smelt, model, tmp_path):
+    model.write_bytes(bytes(3 * CHUNK) + b"tail")
+    wire, gate = private_wire(smelt), tmp_path / "gate"
+    for pipeline in (f"gate:{gate}", "edit"):
+        reply = wire("submit", **submission(model.read_bytes(), pipeline, sources=[source_of(model)]))
+        assert wire.count("uploaded_bytes") == CHUNK + 4
+        gate.touch()
+        assert wire.artifact(wire("wait", job=reply["job"], wait_ms=60_000)) == model.read_bytes()
+
+
 def test_a_daemon_that_cannot_open_a_source_is_sent_it(smelt, compile_file, tmp_path):
     model = tmp_path / os.fsdecode(b"no \xff text") / "model.pb"
     model.parent.mkdir()
