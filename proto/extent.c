@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Merely opening a device can have an effect, and closing the daemon's empty lock file would unlock it. */
+/* Merely opening a device can have an effect, and closing the daemon's small lock file would unlock it. */
 static int open_if_sized(const char *path, int64_t least, int64_t most)
 {
     struct stat info;

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool has_checksums(const InputFile *file, const Source *source, const uint8_t *data)
@@ -19,12 +20,21 @@ static bool has_checksums(const InputFile *file, const Source *source, const uin
     return true;
 }
 
-static bool read_source(const InputFile *file, const Source *source, uint8_t **data)
+/* Closing any descriptor of that file would unlock it. */
+static bool is_lock(const char *path, int lock)
+{
+    struct stat named, own;
+    return stat(path, &named) == 0 && fstat(lock, &own) == 0 && named.st_dev == own.st_dev &&
+           named.st_ino == own.st_ino;
+}
+
+static bool read_source(const InputFile *file, const Source *source, int lock, uint8_t **data)
 {
     void *memory;
     if (!file->size)
         return true;
-    if (file->data.size || posix_memalign(&memory, INPUT_ALIGNMENT, (size_t)file->size) != 0)
+    if (file->data.size || is_lock(source->path, lock) ||
+        posix_memalign(&memory, INPUT_ALIGNMENT, (size_t)file->size) != 0)
         return false;
     *data = memory;
     int descriptor = source_open(source->path, file->size);
@@ -43,7 +53,7 @@ static bool are_small(InputFileList files)
     return left >= 0;
 }
 
-bool local_files_read(LocalFiles *local, const SubmitRequest *request)
+bool local_files_read(LocalFiles *local, const SubmitRequest *request, int lock)
 {
     InputFileList files = request->files;
     if (local->data)
@@ -53,7 +63,7 @@ bool local_files_read(LocalFiles *local, const SubmitRequest *request)
         return false;
     local->count = files.count;
     for (size_t i = 0; i < files.count && local->data; i++)
-        if (!read_source(&files.items[i], &request->sources.items[i], &local->data[i]))
+        if (!read_source(&files.items[i], &request->sources.items[i], lock, &local->data[i]))
             local_files_free(local);
     return local->data;
 }

@@ -21,7 +21,7 @@ typedef struct {
 } LocalFiles;
 
 /* Reads all the request's sources or none. The checksums tell whether they hold what the client hashed. */
-bool local_files_read(LocalFiles *local, const SubmitRequest *request);
+bool local_files_read(LocalFiles *local, const SubmitRequest *request, int lock);
 /* Makes the files' `data` point to what was read, if anything was. The list must be a writable copy. */
 void local_files_lend(const LocalFiles *local, InputFileList files);
 

@@ -124,7 +124,8 @@ static Status claim_and_explain(Call *call)
     JobSpec *spec = &lookup->spec;
     Store *store = call->server->store;
     /* A detached job's files have to be in the store before it is answered. */
-    bool has_files = !spec->request.detach && local_files_read(&spec->local, &spec->request);
+    bool has_files =
+        !spec->request.detach && local_files_read(&spec->local, &spec->request, call->server->lock);
     if (has_files)
         spec->local.new_bytes = store_measure_absent(store, spec->request.files);
     else if (check_inline_data(spec->request.files, &call->error) ||

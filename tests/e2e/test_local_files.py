@@ -1,6 +1,7 @@
 """The short cuts for large files: remembered digests, outputs that are already there, and extents."""
 
 import ctypes
+import fcntl
 import hashlib
 import mmap
 import os
@@ -15,7 +16,7 @@ import pytest
 
 from tests.support.daemon import free_tcp_url, private_wire, wait_until
 from tests.support.paths import FAKE_SMELTD, SMELT
-from tests.support.wire import CHUNK, Wire, submission
+from tests.support.wire import CHUNK, Wire, describe, submission
 
 SIZE = 9 * CHUNK + 5
 SOURCES_LIMIT = 16 * CHUNK
@@ -203,6 +204,16 @@ def test_sources_count_as_the_upload_that_they_spare(smelt, model, tmp_path):
         assert wire.count("uploaded_bytes") == CHUNK + 4
         gate.touch()
         assert wire.artifact(wire("wait", job=reply["job"], wait_ms=60_000)) == model.read_bytes()
+
+
+@pytest.mark.usefixtures("compile_file")
+def test_a_daemon_keeps_its_lock_when_that_file_is_named_as_a_source(smelt):
+    wire, lock = private_wire(smelt), smelt.cache / "smeltd.lock"
+    lock.write_bytes(bytes(128))  # as after a crash
+    files = [describe("<model>", bytes(128), inline=False)]
+    assert wire("submit", files=files, sources=[source_of(lock)])["state"] == "needs_chunks"
+    with lock.open("r+b") as file, pytest.raises((BlockingIOError, PermissionError)):
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def test_a_daemon_that_cannot_open_a_source_is_sent_it(smelt, compile_file, tmp_path):
