@@ -17,6 +17,7 @@
 enum {
     /* Bytes sent along with the request spare a miss two round trips, but every hit pays for them. */
     INLINE_LIMIT = 128 * 1024,
+    MAX_SOURCES = 1024, /* the paths of many more could take a request over its limits */
     MAX_HASH_THREADS = 8,
     PIPE_READ_SIZE = 64 * 1024,
 };
@@ -299,7 +300,7 @@ SourceList inputs_locate(Inputs *inputs)
 {
     uint64_t total = total_size(inputs);
     free(inputs->sources);
-    bool is_worthwhile = total > INLINE_LIMIT && total <= MAX_SOURCES_SIZE;
+    bool is_worthwhile = total > INLINE_LIMIT && total <= MAX_SOURCES_SIZE && inputs->count <= MAX_SOURCES;
     if (!(inputs->sources = is_worthwhile ? calloc(inputs->count, sizeof *inputs->sources) : NULL))
         return (SourceList){0};
     for (size_t i = 0; i < inputs->count; i++) {

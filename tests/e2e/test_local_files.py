@@ -216,6 +216,17 @@ def test_a_daemon_keeps_its_lock_when_that_file_is_named_as_a_source(smelt):
         fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
+def test_the_paths_of_many_small_files_do_not_take_a_request_over_its_limit(smelt, tmp_path):
+    smelt.env["SMELT_DAEMON"] = str(FAKE_SMELTD)
+    folder, count = tmp_path.joinpath(*["x" * 250] * 14), 5000
+    (folder / "variables").mkdir(parents=True)
+    (folder / "saved_model.pb").write_bytes(bytes(CHUNK))
+    for number in range(count):
+        (folder / "variables" / f"variables.data-{number:05}-of-{count:05}").write_bytes(b"\0")
+    smelt.compile(folder, tmp_path / "out.tflite", "--pipeline=edit")
+    assert (tmp_path / "out.tflite").read_bytes() == bytes(CHUNK + count)
+
+
 def test_a_daemon_that_cannot_open_a_source_is_sent_it(smelt, compile_file, tmp_path):
     model = tmp_path / os.fsdecode(b"no \xff text") / "model.pb"
     model.parent.mkdir()
