@@ -130,11 +130,20 @@ static bool check_next_job(Db *db, int64_t *id, VerifyReply *tally)
     return true;
 }
 
+/* The check keeps the thread that would do this, and the log must not grow all the while. */
+static void maintain_if_due(Store *store, int64_t *due)
+{
+    if (store_now() < *due)
+        return;
+    store_maintain(store, &(Error){0}); /* its next turn meets any failure again */
+    *due = store_now() + MICROSECONDS;
+}
+
 /* In short transactions, each of which ends at the first damage. */
 static Status check_rows(Store *store, RowCheck *check, const atomic_bool *abandon, VerifyReply *tally,
                          Error *error)
 {
-    int64_t id = 0;
+    int64_t id = 0, maintenance_due = 0;
     for (bool more = true; more;) {
         if (*abandon)
             return error_set(error, STATUS_UNAVAILABLE, "the daemon stopped before the check ended");
@@ -145,6 +154,8 @@ static Status check_rows(Store *store, RowCheck *check, const atomic_bool *aband
             more = check(db, &id, tally);
         if (store_end(store, db, error))
             return error->status;
+        if (more)
+            maintain_if_due(store, &maintenance_due);
     }
     return STATUS_OK;
 }

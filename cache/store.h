@@ -149,7 +149,8 @@ Status store_recall(Store *store, const Digest *key, HeapBuffer *value, Error *e
 
 /* ---- Size and health */
 
-/* Checks the database's structure, every chunk against its SHA-256, and every job. */
+/* Checks the database's structure, every chunk against its SHA-256, and every job. It takes turns with
+ * store_maintain, so call it from that one's thread. */
 Status store_verify(Store *store, const atomic_bool *abandon, VerifyReply *outcome, Error *error);
 
 /* Marks a job as just used. */
