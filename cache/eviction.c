@@ -330,8 +330,10 @@ Status store_maintain(Store *store, Error *error)
     bool is_quiet = store_now() - store->last_write > QUIET_BEFORE_CHECKPOINT;
     if (flush_touches(store, error) || (store->over_limit && store_enforce_limit(store, error)))
         return error->status;
-    if (!store_needs_maintenance(store) && !(is_quiet && store->log_bytes) && !should_shrink(store))
+    bool catches_up = store->owes_compaction && !store->mappings;
+    if (!catches_up && !store_needs_maintenance(store) && !(is_quiet && store->log_bytes) &&
+        !should_shrink(store))
         return STATUS_OK;
-    return shrink_files(store, store->size_limit - spare_room(store), error) ? error->status
-                                                                             : store_checkpoint(store, error);
+    int64_t size = catches_up ? 0 : store->size_limit - spare_room(store);
+    return shrink_files(store, size, error) ? error->status : store_checkpoint(store, error);
 }

@@ -139,7 +139,10 @@ Status slots_shrink(Store *store, int64_t size, Error *error)
     for (bool more = true; more;) {
         Db *db = store_begin_write(store);
         bool is_alone = pthread_rwlock_trywrlock(&store->slots_lock) == 0;
-        more = db->slot_file >= 0 && shrink_step(db, size / CHUNK_SIZE, is_alone && !store->mappings);
+        bool may_move = is_alone && !store->mappings;
+        more = db->slot_file >= 0 && shrink_step(db, size / CHUNK_SIZE, may_move);
+        if (size <= 0)
+            store->owes_compaction = !may_move && slots_in_use(db) < slots_in_all(db);
         /* Readers are let in only once they would see where the chunks have gone. */
         Status status = db_end(db, error);
         if (is_alone)

@@ -39,6 +39,7 @@ struct Store {
      */
     pthread_rwlock_t slots_lock;
     atomic_int mappings;
+    atomic_bool owes_compaction; /* all free slots were to be given back, but chunks could not be moved */
 
     pthread_mutex_t lock; /* for the rest; never held while the disk is used */
     Db *idle_readers;

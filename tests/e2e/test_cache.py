@@ -272,6 +272,22 @@ def test_gc_moves_what_it_keeps_into_the_gaps(fake_smeltd):
     assert "damaged_chunks" not in wire("verify")
 
 
+def test_gaps_that_gc_leaves_beside_a_mapped_model_are_closed_afterwards(fake_smeltd, tmp_path):
+    daemon = fake_smeltd()
+    wire, model = daemon.wire(), noise(1, 2 * MIB)
+    wire.compile(noise(0, 6 * MIB), no_data=True)
+    job = wire.submit(model, f"load,gate:{tmp_path}/gate")["job"]
+    wait_until(lambda: wire("wait", job=job).get("progress", {}).get("pass") == "gate")
+    assert wire("gc", all=True)["removed_jobs"] == 1
+    chunks = daemon.cache / "cache.db-chunks"
+    assert chunks.stat().st_size == 8 * MIB
+    (tmp_path / "gate").touch()
+    reply = wire("wait", job=job, wait_ms=60_000)
+    wait_until(lambda: chunks.stat().st_size == 2 * MIB)
+    assert (wire.artifact(reply), wire.count("compiles")) == (model, 2)
+    assert "damaged_chunks" not in wire("verify")
+
+
 def test_many_clients_on_a_cache_over_its_limit(fake_smeltd):
     daemon = fake_smeltd("--cache-size", "8M", "--workers", 3)
 
