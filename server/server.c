@@ -100,6 +100,7 @@ static void on_stopping_heartbeat(uv_timer_t *timer)
 {
     Server *server = timer->data;
     uint64_t now = uv_now(&server->loop);
+    supervisor_note_alive();
     if (has_drained_for(server, 0))
         jobs_abandon_all(server);
     if (server_has_work(server) || server->call_count || server->is_housekeeping || !tier_has_drained(server))

@@ -62,8 +62,7 @@ static int await_ending(pid_t server)
         int number = await_signal(1000);
         if (number == SIGTERM || number == SIGINT)
             kill(server, SUPERVISOR_STOP_SIGNAL);
-        bool is_silent =
-            shared->is_ready && !shared->is_stopping && !atomic_exchange(&shared->is_alive, false);
+        bool is_silent = shared->is_ready && !atomic_exchange(&shared->is_alive, false);
         silent_seconds = is_silent ? silent_seconds + (number < 0) : 0;
         if (silent_seconds == MAX_SILENT_SECONDS)
             kill(server, SIGKILL);
