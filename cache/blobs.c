@@ -134,6 +134,12 @@ Status store_claim_inputs(Store *store, const char *job, InputFileList files, He
     return claim_inputs(store, job, files, missing, error);
 }
 
+Status store_claim_replayed(Store *store, const char *source, const char *job, InputFileList files,
+                            HeapBuffer *missing, Error *error)
+{
+    return store_claim_inputs(store_holding(store, source, true), job, files, missing, error);
+}
+
 /* Moves the drafts that wait for these chunks from the disk to its overflow. */
 static void adopt_claims(Store *overflow, Db *db, ChunkList chunks)
 {

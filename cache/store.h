@@ -36,6 +36,9 @@ bool store_takes_chunks(InputFileList files);
  * digests of those that have not arrived, each once. */
 Status store_claim_inputs(Store *store, const char *job, InputFileList files, HeapBuffer *missing,
                           Error *error);
+/* The same for a replay of the finished job `source`, whose chunks may be in memory alone. */
+Status store_claim_replayed(Store *store, const char *source, const char *job, InputFileList files,
+                            HeapBuffer *missing, Error *error);
 /* Stores those of the chunks that some job has claimed. The caller has checked their digests. */
 Status store_put_inputs(Store *store, ChunkList chunks, Error *error);
 /* The bytes that an upload of these few files would take. */

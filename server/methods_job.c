@@ -123,6 +123,9 @@ static Status claim_and_explain(Call *call)
     Lookup *lookup = call->state;
     JobSpec *spec = &lookup->spec;
     Store *store = call->server->store;
+    if (spec->is_dump)
+        return store_claim_replayed(store, lookup->source.key.text, call->job, spec->request.files,
+                                    &lookup->missing_chunks, &call->error);
     /* A detached job's files have to be in the store before it is answered. */
     bool has_files =
         !spec->request.detach && local_files_read(&spec->local, &spec->request, call->server->lock);
@@ -131,7 +134,7 @@ static Status claim_and_explain(Call *call)
     else if (check_inline_data(spec->request.files, &call->error) ||
              store_claim_inputs(store, call->job, spec->request.files, &lookup->missing_chunks, &call->error))
         return call->error.status;
-    if (lookup->missing_chunks.size || spec->is_dump)
+    if (lookup->missing_chunks.size)
         return STATUS_OK;
     /* If this fails, the job only does not outlast a crash. */
     if (spec->request.detach)

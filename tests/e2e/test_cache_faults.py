@@ -244,6 +244,17 @@ def test_with_a_full_disk_jobs_are_answered_uncached(bench, size, room):
     assert bench.verify() == {}
 
 
+@pytest.mark.parametrize("size", [1000, 3 * MIB, 5 * MIB])
+def test_an_uncached_job_is_replayed_from_memory_though_the_disk_has_room_again(bench, size):
+    model = bench.model(0, size)
+    with bench.room_for(0):
+        report = bench.compile(model)
+    assert is_uncached(report)
+    wire = private_wire(bench.smelt)
+    dump = wire("dump", job=report["job"], wait_ms=60_000, **{"pass": "last"})
+    assert wire.artifact(dump).endswith(model.read_bytes())
+
+
 def test_a_daemon_that_starts_on_a_full_disk_caches_once_there_is_room(bench):
     model = bench.model(0, 2 * MIB)
     hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
