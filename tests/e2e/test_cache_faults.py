@@ -15,6 +15,8 @@ from tests.support.paths import FAKE_SMELTD, MODELS, SMELT
 
 MIB = 1 << 20
 SIZES = pytest.mark.parametrize("size", [1000, 3 * MIB], ids=["inline", "streamed"])
+# The daemon reads the smaller from the user's file, and maps the larger from its own.
+INPUT_SIZES = pytest.mark.parametrize("size", [3 * MIB, 5 * MIB], ids=["read", "mapped"])
 
 
 class Bench:
@@ -93,8 +95,9 @@ def test_a_flipped_bit_in_an_artifact_costs_a_compile_and_no_other_job(bench, si
     assert "chunk_damaged" in (bench.smelt.cache / "smeltd.log").read_text()
 
 
-def test_a_flipped_bit_in_an_input_costs_an_upload_of_that_chunk(bench):
-    model = bench.model(0, 3 * MIB)
+@INPUT_SIZES
+def test_a_flipped_bit_in_an_input_costs_an_upload_of_that_chunk(bench, size):
+    model = bench.model(0, size)
     bench.smelt.compile(model, bench.folder / "out.tflite", "--pipeline=reject", status=1)
     bench.flip_a_bit_of(model.read_bytes()[-500:-484])
     bench.compile(model)
@@ -117,8 +120,9 @@ def test_the_loss_of_many_chunks_costs_one_compile(bench, loss, finder):
 
 
 @pytest.mark.parametrize("damage", ["overwritten", "truncated"])
-def test_damage_to_an_input_during_the_compile_harms_neither_artifact_nor_job(bench, damage):
-    model, gate = bench.model(0, 3 * MIB), bench.folder / "gate"
+@INPUT_SIZES
+def test_damage_to_an_input_during_the_compile_harms_neither_artifact_nor_job(bench, damage, size):
+    model, gate = bench.model(0, size), bench.folder / "gate"
     for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
         bench.smelt.env[name] += ":handle_sigbus=0"
     # Twice, as a second crash of the job's own making would quarantine it.
