@@ -102,6 +102,25 @@ static Value *soft_cap(Builder *b, Value *x, double cap)
     return cap > 0 ? nn_mul_number(b, nn_unary(b, NN_TANH, nn_mul_number(b, x, 1 / cap)), cap) : x;
 }
 
+/* The cap would lift a hidden key to -cap, and so let a query see its future. */
+static Value *cap_visible(Builder *b, Value *scores, double cap)
+{
+    if (cap <= 0)
+        return scores;
+    Value *is_hidden = nn_binary(b, NN_LESS_EQUAL, scores, nn_lowest_like(b, scores));
+    return nn_select(b, is_hidden, scores, soft_cap(b, scores, cap));
+}
+
+/* A query that sees no key, as padding on the left does, gets zeros. NaNs would spread in the next layer. */
+static Value *weigh_keys(Builder *b, const Node *node, Value *scores)
+{
+    Value *weights = nn_op(b, NN_SOFTMAX, VALUES(scores), ATTRS({"axis", attr_int(b->context, 3)}));
+    if (!node->inputs[MASK] && !node->inputs[KEY_COUNTS])
+        return weights;
+    Value *greatest = nn_reduce(b, NN_REDUCE_MAX, scores, INTS(3), true);
+    return nn_zero_unless(b, nn_binary_number(b, NN_NOT_EQUAL, greatest, -INFINITY), weights);
+}
+
 Value *onnx_attention(Builder *b, const Node *node)
 {
     Value *query = by_head(b, node, QUERY, NULL);
@@ -117,9 +136,8 @@ Value *onnx_attention(Builder *b, const Node *node)
     Value *stages[STAGE_COUNT];
     stages[STAGE_PRODUCT] = multiply_heads(b, scaled_query(b, node, query), key, true);
     stages[STAGE_MASKED] = hide_keys(b, node, stages[STAGE_PRODUCT], key);
-    stages[STAGE_CAPPED] = soft_cap(b, stages[STAGE_MASKED], node_float(node, "softcap", 0));
-    stages[STAGE_WEIGHTS] = nn_op(b, NN_SOFTMAX, VALUES(nn_cast(b, stages[STAGE_CAPPED], precision)),
-                                  ATTRS({"axis", attr_int(b->context, 3)}));
+    stages[STAGE_CAPPED] = cap_visible(b, stages[STAGE_MASKED], node_float(node, "softcap", 0));
+    stages[STAGE_WEIGHTS] = weigh_keys(b, node, nn_cast(b, stages[STAGE_CAPPED], precision));
     Value *y = multiply_heads(b, nn_cast(b, stages[STAGE_WEIGHTS], value->type->element), value, false);
     y = nn_cast(b, y, query->type->element);
     node->results[1] = key;
