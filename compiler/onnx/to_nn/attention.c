@@ -1,26 +1,10 @@
 /* Attention and the ops around it. */
 #include <math.h>
 
-#include "compiler/onnx/to_nn/node.h"
+#include "compiler/onnx/to_nn/heads.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 enum { STAGE_PRODUCT, STAGE_MASKED, STAGE_CAPPED, STAGE_WEIGHTS, STAGE_COUNT };
-
-/* From [batch, time, heads * size] to [batch, time, heads, size]. */
-static Value *split_heads(Builder *b, const Node *node, Value *x, const char *attribute)
-{
-    int64_t heads = op_int(node->op, attribute);
-    if (heads < 1)
-        return node_refuse(node, "with inputs of rank 3 it needs %s", attribute);
-    Value *leading = nn_sizes(b, x, 0, 2), *count = nn_indices(b, ELEMENT_I32, INTS(heads));
-    return nn_reshape_to(b, x, VALUES(leading, count, nn_div(b, nn_size(b, x, 2), count)));
-}
-
-static Value *join_heads(Builder *b, Value *x)
-{
-    Value *leading = nn_sizes(b, x, 0, 2);
-    return nn_reshape_to(b, x, VALUES(leading, nn_size_product(b, x, 2, 4)));
-}
 
 /* An input as [batch, heads, time, size], after its past if there is one. */
 static Value *by_head(Builder *b, const Node *node, int input, Value *past)
@@ -28,33 +12,9 @@ static Value *by_head(Builder *b, const Node *node, int input, Value *past)
     Value *x = node->inputs[input];
     if (!node_needs_rank(node, input, "query, key or value", 3, 4))
         return NULL;
-    if (value_rank(x) == 3) {
-        x = split_heads(b, node, x, input == QUERY ? "q_num_heads" : "kv_num_heads");
-        if (!x)
-            return NULL;
-        x = nn_move_axis(b, x, 2, 1);
-    }
-    return past ? nn_concat(b, VALUES(past, x), 2) : x;
-}
-
-/* Heads that share a key or a value become more rows of one product, so that no cache is copied. */
-static Value *multiply_heads(Builder *b, Value *x, Value *shared, bool transposes)
-{
-    if (entry_same(nn_known_size(b->context, x, 1), nn_known_size(b->context, shared, 1)))
-        return nn_matmul(b, x, shared, transposes);
-    Value *batch = nn_size(b, x, 0), *groups = nn_size(b, shared, 1);
-    Value *rows = nn_div(b, nn_size_product(b, x, 1, 3), groups);
-    Value *grouped = nn_reshape_to(b, x, VALUES(batch, groups, rows, nn_size(b, x, 3)));
-    Value *product = nn_matmul(b, grouped, shared, transposes), *leading = nn_sizes(b, x, 0, 3);
-    return nn_reshape_to(b, product, VALUES(leading, nn_size(b, product, 3)));
-}
-
-static Value *scaled_query(Builder *b, const Node *node, Value *query)
-{
-    if (op_attr(node->op, "scale"))
-        return nn_mul_number(b, query, node_float(node, "scale", 1));
-    Value *size = nn_to_scalar(b, nn_size(b, query, 3));
-    return nn_mul(b, query, nn_unary(b, NN_RSQRT, nn_cast(b, size, query->type->element)));
+    if (value_rank(x) == 3)
+        x = onnx_heads_first(b, node, x, input == QUERY ? "q_num_heads" : "kv_num_heads");
+    return x && past ? nn_concat(b, VALUES(past, x), 2) : x;
 }
 
 static Value *bias_of(Builder *b, Value *is_visible, Element element)
@@ -97,18 +57,13 @@ static Value *hide_keys(Builder *b, const Node *node, Value *scores, Value *key)
     return scores;
 }
 
-static Value *soft_cap(Builder *b, Value *x, double cap)
-{
-    return cap > 0 ? nn_mul_number(b, nn_unary(b, NN_TANH, nn_mul_number(b, x, 1 / cap)), cap) : x;
-}
-
 /* The cap would lift a hidden key to -cap, and so let a query see its future. */
 static Value *cap_visible(Builder *b, Value *scores, double cap)
 {
     if (cap <= 0)
         return scores;
     Value *is_hidden = nn_binary(b, NN_LESS_EQUAL, scores, nn_lowest_like(b, scores));
-    return nn_select(b, is_hidden, scores, soft_cap(b, scores, cap));
+    return nn_select(b, is_hidden, scores, onnx_soft_cap(b, scores, cap));
 }
 
 /* A query that sees no key, as padding on the left does, gets zeros. NaNs would spread in the next layer. */
@@ -134,16 +89,16 @@ Value *onnx_attention(Builder *b, const Node *node)
         return node_refuse(node, "its qk_matmul_output_mode is not between 0 and 3");
 
     Value *stages[STAGE_COUNT];
-    stages[STAGE_PRODUCT] = multiply_heads(b, scaled_query(b, node, query), key, true);
+    stages[STAGE_PRODUCT] = onnx_multiply_heads(b, onnx_scaled_query(b, node, query), key, true);
     stages[STAGE_MASKED] = hide_keys(b, node, stages[STAGE_PRODUCT], key);
     stages[STAGE_CAPPED] = cap_visible(b, stages[STAGE_MASKED], node_float(node, "softcap", 0));
     stages[STAGE_WEIGHTS] = weigh_keys(b, node, nn_cast(b, stages[STAGE_CAPPED], precision));
-    Value *y = multiply_heads(b, nn_cast(b, stages[STAGE_WEIGHTS], value->type->element), value, false);
+    Value *y = onnx_multiply_heads(b, nn_cast(b, stages[STAGE_WEIGHTS], value->type->element), value, false);
     y = nn_cast(b, y, query->type->element);
     node->results[1] = key;
     node->results[2] = value;
     node->results[3] = nn_cast(b, stages[shown], query->type->element);
-    return value_rank(node->inputs[QUERY]) == 3 ? join_heads(b, nn_move_axis(b, y, 1, 2)) : y;
+    return value_rank(node->inputs[QUERY]) == 3 ? onnx_join_heads(b, nn_move_axis(b, y, 1, 2)) : y;
 }
 
 /* The cosines or sines of each position, to broadcast over the heads. */
@@ -154,27 +109,12 @@ static Value *rotation_table(Builder *b, const Node *node, int input)
                           INTS(value_rank(node->inputs[0]) == 3 ? 2 : 1));
 }
 
-static Value *rotate(Builder *b, const Node *node, Value *x, int64_t width)
-{
-    bool interleaves = op_int(node->op, "interleaved");
-    Value *cosine = rotation_table(b, node, 1), *sine = rotation_table(b, node, 2);
-    Value *first = interleaves ? nn_slice(b, x, 3, 0, width, 2) : nn_slice(b, x, 3, 0, width / 2, 1);
-    Value *second = interleaves ? nn_slice(b, x, 3, 1, width, 2) : nn_slice(b, x, 3, width / 2, width, 1);
-    Value *real = nn_mul(b, first, cosine), *imaginary = nn_mul(b, first, sine);
-    real = nn_sub(b, real, nn_mul(b, second, sine));
-    imaginary = nn_add(b, imaginary, nn_mul(b, second, cosine));
-    if (!interleaves)
-        return nn_concat(b, VALUES(real, imaginary), 3);
-    Value *pairs = nn_stack(b, VALUES(real, imaginary), -1), *leading = nn_sizes(b, x, 0, 3);
-    return nn_reshape_to(b, pairs, VALUES(leading, nn_indices(b, ELEMENT_I32, INTS(width))));
-}
-
 Value *onnx_rotary_embedding(Builder *b, const Node *node)
 {
     Value *input = node->inputs[0];
     if (!node_needs_rank(node, 0, "input", 3, 4))
         return NULL;
-    Value *x = value_rank(input) == 3 ? split_heads(b, node, input, "num_heads") : input;
+    Value *x = value_rank(input) == 3 ? onnx_split_heads(b, node, input, "num_heads") : input;
     if (!x)
         return NULL;
     int64_t size = type_dim(x->type, 3), width = op_int(node->op, "rotary_embedding_dim");
@@ -182,10 +122,9 @@ Value *onnx_rotary_embedding(Builder *b, const Node *node)
         width = size == DYNAMIC ? 2 * type_dim(node->inputs[1]->type, -1) : size;
     if (width < 2 || width % 2)
         return node_refuse(node, "the size that it rotates must be known and even");
-    Value *y = rotate(b, node, x, width);
-    if (width != size && op_int(node->op, "rotary_embedding_dim"))
-        y = nn_concat(b, VALUES(y, nn_slice(b, x, 3, width, INT64_MAX, 1)), 3);
-    return value_rank(input) == 3 ? join_heads(b, y) : y;
+    Value *cosine = rotation_table(b, node, 1), *sine = rotation_table(b, node, 2);
+    Value *y = onnx_rotate(b, x, cosine, sine, width, op_int(node->op, "interleaved"));
+    return value_rank(input) == 3 ? onnx_join_heads(b, y) : y;
 }
 
 Value *onnx_tensor_scatter(Builder *b, const Node *node)

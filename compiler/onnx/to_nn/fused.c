@@ -29,6 +29,30 @@ Value *onnx_skip_layer_normalization(Builder *b, const Node *node)
     return plus_optional(b, y, centres ? node->inputs[3] : NULL);
 }
 
+Value *onnx_embed_layer_normalization(Builder *b, const Node *node)
+{
+    enum { IDS, SEGMENT_IDS, WORDS, POSITIONS, SEGMENTS, SCALE, OFFSET, MASK, POSITION_IDS };
+    Value *const *inputs = node->inputs;
+    if (!inputs[WORDS] || !inputs[POSITIONS] || !inputs[SCALE] || !inputs[SEGMENT_IDS] != !inputs[SEGMENTS])
+        return node_refuse(node, "it lacks an embedding, its ids or the scale");
+    if (!node_needs_rank(node, IDS, "ids", 2, 2))
+        return NULL;
+    Value *positions = inputs[POSITION_IDS] ? inputs[POSITION_IDS] : nn_count_up(b, inputs[IDS], 1);
+    Value *sum = nn_gather(b, inputs[WORDS], inputs[IDS], 0);
+    sum = nn_add(b, sum, nn_gather(b, inputs[POSITIONS], positions, 0));
+    if (inputs[SEGMENTS])
+        sum = nn_add(b, sum, nn_gather(b, inputs[SEGMENTS], inputs[SEGMENT_IDS], 0));
+    if (inputs[MASK]) {
+        Value *is_token = nn_cast(b, nn_binary_number(b, NN_EQUAL, inputs[MASK], 1), ELEMENT_I32);
+        node->results[1] = nn_reduce(b, NN_REDUCE_SUM, is_token, INTS(1), false);
+    } else {
+        node->results[1] = nn_fill(b, ELEMENT_I32, nn_size(b, inputs[IDS], 0), 0);
+    }
+    node->results[2] = sum;
+    Value *y = onnx_standardise(b, sum, INTS(-1), node_float(node, "epsilon", 1e-12), true);
+    return plus_optional(b, nn_mul(b, y, inputs[SCALE]), inputs[OFFSET]);
+}
+
 static Value *activate(Builder *b, const Node *node, Value *x, double alpha, double beta)
 {
     enum { NONE, RELU, TANH, SIGMOID, LEAKY_RELU, CLIP, HARD_SIGMOID };

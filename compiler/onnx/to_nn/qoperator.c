@@ -117,6 +117,13 @@ Value *onnx_qlinear_unary(Builder *b, const Node *node)
     return quantized(b, node, y && is_channels_last ? nn_move_axis(b, y, 1, -1) : y, 3);
 }
 
+Value *onnx_qlinear_where(Builder *b, const Node *node)
+{
+    Value *if_true = real_input(b, node, 1, 1), *if_false = real_input(b, node, 4, 1);
+    return if_true && if_false ? quantized(b, node, nn_select(b, node->inputs[0], if_true, if_false), 7)
+                               : NULL;
+}
+
 Value *onnx_qlinear_concat(Builder *b, const Node *node)
 {
     int count = (node->input_count - 2) / 3;
