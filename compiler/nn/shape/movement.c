@@ -81,6 +81,15 @@ void shape_split(Context *context, Op *op, const Type **results)
     }
 }
 
+/* Whatever the size of the axis. */
+static bool takes_nothing(Entry start, Entry end, int64_t step)
+{
+    if (end.is_known && end.number == (step > 0 ? 0 : -1))
+        return true;
+    return start.is_known && end.is_known && (start.number < 0) == (end.number < 0) &&
+           (step > 0 ? start.number >= end.number : start.number <= end.number);
+}
+
 void shape_slice(Context *context, Op *op, const Type **results)
 {
     Shape shape = operand_shape(op, 0);
@@ -99,7 +108,7 @@ void shape_slice(Context *context, Op *op, const Type **results)
         if (*size != DYNAMIC && starts[i].is_known && ends[i].is_known)
             *size = slice_range(*size, starts[i].number, ends[i].number, ints_at(steps, i, 1)).count;
         else if (*size != 0)
-            *size = DYNAMIC;
+            *size = takes_nothing(starts[i], ends[i], ints_at(steps, i, 1)) ? 0 : DYNAMIC;
     }
     results[0] = reshaped_input(context, op, shape);
 }

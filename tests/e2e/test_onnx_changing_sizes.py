@@ -1,0 +1,24 @@
+"""Slices and sequences whose sizes are known only at run time, against onnxruntime."""
+
+import pytest
+
+from tests.support.onnx_models import check, floats, image, node, parse
+
+ROWS = [floats(4, 3)], [floats(2, 3)], [floats(1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "step"),
+    [(-3, 0, 2), (3, 2, 1), (-1, -2, 1), (3, -1, -1), (1, 2, -1), (-3, 3, 1), (3, 0, -1)],
+)
+def test_a_slice_of_an_unknown_size_may_be_empty(shared_smelt, tmp_path, start, end, step):
+    example = node("Slice", image(2, 5, 3), [start], [end], [1], [step]).with_unknown_sizes(1)
+    check(shared_smelt, tmp_path, example)
+
+
+def test_a_slice_that_ends_at_0_adds_nothing(shared_smelt, tmp_path):
+    text = """g (float[n, 3] x) => (float[?, 3] y) <int64[1] zero = {0}> {
+        none = Slice(x, zero, zero)
+        y = Concat<axis = 0>(none, x)
+    }"""
+    check(shared_smelt, tmp_path, parse(text, *ROWS))
