@@ -22,3 +22,13 @@ def test_a_slice_that_ends_at_0_adds_nothing(shared_smelt, tmp_path):
         y = Concat<axis = 0>(none, x)
     }"""
     check(shared_smelt, tmp_path, parse(text, *ROWS))
+
+
+@pytest.mark.parametrize("axes", ["", ", axes"])
+def test_slice_bounds_of_unknown_length(shared_smelt, tmp_path, axes):
+    text = f"""g (float[4, 5, 3] x, int64[n] starts, int64[n] ends) => (float[?, ?, ?] y)
+    <int64[2] axes = {{2, 0}}> {{
+        y = Slice(x, starts, ends{axes})
+    }}"""
+    runs = [[[1, -3], [2**40, -1]], *([] if axes else [[[1], [3]], [[0, 1, 1], [2, 4, 2]]])]
+    check(shared_smelt, tmp_path, parse(text, *([floats(4, 5, 3), *bounds] for bounds in runs)))

@@ -72,10 +72,27 @@ static Element bound_element(Context *context, const Value *x, Value *starts, Va
                                                         : starts->type->element;
 }
 
+/* Starts or ends of unknown length are as long as another of the node's lists. If none tells, they are
+ * filled up to one for each axis, with bounds that cut nothing. */
+static Value *bound_list(Builder *b, const Node *node, const char *name, int input, double open_bound)
+{
+    Value *list = node->inputs[input];
+    if (!list || type_is_static(list->type))
+        return onnx_list(b, node, name, input);
+    for (int i = 1; i < node->input_count; i++) {
+        const Value *other = node->inputs[i];
+        if (other && type_is_static(other->type) && type_count(other->type) <= MAX_RANK)
+            return nn_reshape(b, list, INTS(type_count(other->type)));
+    }
+    int rank = value_rank(node->inputs[0]);
+    Value *filled = nn_pad(b, nn_to_vector(b, list), INTS(0, rank), open_bound);
+    return nn_reshape(b, nn_slice(b, filled, 0, 0, rank, 1), INTS(rank));
+}
+
 Value *onnx_slice(Builder *b, const Node *node)
 {
-    Value *x = node->inputs[0], *start_list = onnx_list(b, node, "starts", 1),
-          *end_list = onnx_list(b, node, "ends", 2);
+    Value *x = node->inputs[0], *start_list = bound_list(b, node, "starts", 1, 0),
+          *end_list = bound_list(b, node, "ends", 2, INT32_MAX);
     if (!start_list || !end_list || type_count(start_list->type) != type_count(end_list->type))
         return node_refuse(node, "it needs as many starts as ends");
     int count = (int)type_count(start_list->type);
