@@ -8,8 +8,9 @@ typedef struct {
     const Loop *loop;
     Op *trial;   /* holds a first round that is built only to be looked at */
     Round first; /* what that gave */
-    bool has_condition, lacks_condition;
-    bool *is_preallocated; /* for each stack */
+    bool has_condition;
+    bool *is_preallocated, *is_joined; /* for each stack */
+    bool needs_rebuilding;
 } Plan;
 
 static bool is_always_true(Context *context, Value *condition)
@@ -48,12 +49,17 @@ static Value *sizes_before_loop(Builder *b, const Plan *plan, Value *item)
     return mixed_vector(b, &sizes);
 }
 
+static int64_t join_axis(const Plan *plan, int index)
+{
+    return ints_at(plan->loop->join_axes, index, NOT_JOINED);
+}
+
 /* One that has to grow starts with no elements, so it can take on whatever sizes the items turn out to have.
  */
 static Value *first_stack(Builder *b, Plan *plan, int index)
 {
     Value *item = plan->first.items.items[index];
-    Value *sizes = plan->has_condition ? NULL : sizes_before_loop(b, plan, item);
+    Value *sizes = plan->has_condition || plan->is_joined[index] ? NULL : sizes_before_loop(b, plan, item);
     plan->is_preallocated[index] = sizes != NULL;
     if (sizes)
         return nn_fill(b, item->type->element,
@@ -61,7 +67,37 @@ static Value *first_stack(Builder *b, Plan *plan, int index)
     Shape empty = SHAPE(0);
     for (int axis = 0; axis < value_rank(item); axis++)
         shape_append(&empty, type_dim(item->type, axis) == DYNAMIC ? 0 : type_dim(item->type, axis));
+    if (plan->is_joined[index]) {
+        empty.dims[0] = 1;
+        empty.dims[1 + nn_axis(b, join_axis(plan, index), value_rank(item))] = 0;
+    }
     return nn_filled(b, item->type->element, empty, 0);
+}
+
+static Value *join_to_stack(Builder *b, Value *stack, int64_t item_axis, Value *item)
+{
+    int axis = 1 + nn_axis(b, item_axis, value_rank(item));
+    Value *row = nn_expand_dims(b, item, INTS(0));
+    Value *before = nn_sizes(b, row, 0, axis), *after = nn_sizes(b, row, axis + 1, value_rank(row));
+    stack = nn_reshape_to(b, stack, VALUES(before, nn_size(b, stack, axis), after));
+    return nn_concat(b, VALUES(stack, row), axis);
+}
+
+/* Gives whether the round shows that the loop has to be built otherwise. */
+static bool revise(Builder *b, Plan *plan, const Round *round)
+{
+    if (!plan->has_condition && !is_always_true(b->context, round->condition))
+        plan->has_condition = plan->needs_rebuilding = true;
+    for (int i = 0; i < round->items.count; i++) {
+        if (join_axis(plan, i) == NOT_JOINED || plan->is_joined[i])
+            continue;
+        Value *item = round->items.items[i], *first = plan->first.items.items[i];
+        int axis = nn_axis(b, join_axis(plan, i), value_rank(item));
+        if (!failed(b->context) &&
+            !entry_same(nn_known_size(b->context, item, axis), nn_known_size(b->context, first, axis)))
+            plan->is_joined[i] = plan->needs_rebuilding = true;
+    }
+    return plan->needs_rebuilding;
 }
 
 static Value *add_to_stack(Builder *b, Value *stack, bool is_preallocated, Value *index, Value *item)
@@ -80,18 +116,20 @@ static bool build_step(Builder *b, void *user, Values carried, Value **next)
     Plan *plan = user;
     int state_count = plan->loop->state.count, stacks = 1 + state_count;
     Round round = {.index = carried.items[0], .state = {carried.items + 1, state_count}};
-    if (!plan->loop->build_round(b, &round, plan->loop->user))
+    if (!plan->loop->build_round(b, &round, plan->loop->user) || revise(b, plan, &round))
         return false;
-    plan->lacks_condition = !plan->has_condition && !is_always_true(b->context, round.condition);
     next[0] = nn_add_number(b, carried.items[0], 1);
     for (int i = 0; i < state_count; i++)
         next[1 + i] = round.state.items[i];
-    for (int i = 0; i < round.items.count; i++)
-        next[stacks + i] = add_to_stack(b, carried.items[stacks + i], plan->is_preallocated[i],
-                                        carried.items[0], round.items.items[i]);
+    for (int i = 0; i < round.items.count; i++) {
+        Value *stack = carried.items[stacks + i], *item = round.items.items[i];
+        next[stacks + i] = plan->is_joined[i]
+                               ? join_to_stack(b, stack, join_axis(plan, i), item)
+                               : add_to_stack(b, stack, plan->is_preallocated[i], carried.items[0], item);
+    }
     if (plan->has_condition)
         next[carried.count - 1] = round.condition ? round.condition : nn_scalar(b, ELEMENT_BOOL, 1);
-    return !plan->lacks_condition;
+    return true;
 }
 
 static bool build_test(Builder *b, void *user, Values carried, Value **condition)
@@ -111,6 +149,9 @@ static Op *build_while(Builder *b, Plan *plan)
     int item_count = plan->first.items.count, count = 0;
     Value **initial = NEW_ARRAY(b->context->arena, Value *, loop->state.count + item_count + 2);
     plan->is_preallocated = NEW_ARRAY(b->context->arena, bool, item_count);
+    if (!plan->needs_rebuilding)
+        plan->is_joined = NEW_ARRAY(b->context->arena, bool, item_count);
+    plan->needs_rebuilding = false;
     initial[count++] = nn_scalar(b, ELEMENT_I32, 0);
     for (int i = 0; i < loop->state.count; i++)
         initial[count++] = loop->state.items[i];
@@ -143,10 +184,8 @@ bool nn_build_loop(Builder *b, const Loop *loop, Values *results)
     if (!plan.has_condition && nn_known_uniform(b->context, loop->count, &count) && count == 1)
         return build_only_round(b, loop, results);
     Op *op = try_first_round(b, &plan) ? build_while(b, &plan) : NULL;
-    if (plan.lacks_condition) {
-        plan.has_condition = true;
+    while (plan.needs_rebuilding)
         op = build_while(b, &plan);
-    }
     op_erase(b->context, plan.trial);
     if (op)
         *results = (Values){op->results + 1, loop->state.count + plan.first.items.count};

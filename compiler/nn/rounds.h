@@ -20,7 +20,13 @@ typedef struct {
     bool (*build_round)(Builder *b, Round *round, void *user);
     void *user;
     Value *item_sizes; /* optional: the i32 sizes of each item, which spares growing their stacks */
+    /* Optional: for each of the first items, the axis along which the caller will join its stack's slices, or
+     * NOT_JOINED. An item may change its size on that axis, and its stack is then one slice, joined already.
+     */
+    Ints join_axes;
 } Loop;
+
+#define NOT_JOINED INT64_MIN
 
 /* Gives the final state, and then each item stacked along a new first axis. */
 bool nn_build_loop(Builder *b, const Loop *loop, Values *results);

@@ -150,11 +150,26 @@ static Value *round_limit(Builder *b, Value *count)
     return nn_cast(b, nn_binary_number(b, NN_MIN, least, INT32_MAX), ELEMENT_I32);
 }
 
+/* The axis, if the sequence starts empty and is only concatenated afterwards. */
+static int64_t join_axis(const Node *node, int index)
+{
+    const Value *result = index < node->op->result_count ? node->op->results[index] : NULL;
+    if (!result || !value_has_one_use(result) || node->inputs[LOOP_STATE + index]->producer->operand_count)
+        return NOT_JOINED;
+    const Op *user = result->uses->user;
+    bool joins = string_equal(user->info->name, "onnx.ConcatFromSequence") && !op_int(user, "new_axis");
+    return joins ? op_int(user, "axis") : NOT_JOINED;
+}
+
 static Value *loop_at_run_time(Builder *b, const Node *node)
 {
     Value *const *initial = node->inputs + LOOP_STATE;
     Value **tensors = NEW_ARRAY(b->context->arena, Value *, state_count(node));
-    Loop loop = {.state.items = tensors, .build_round = build_round, .user = (void *)node};
+    int64_t *join_axes = NEW_ARRAY(b->context->arena, int64_t, state_count(node));
+    Loop loop = {.state.items = tensors,
+                 .join_axes.items = join_axes,
+                 .build_round = build_round,
+                 .user = (void *)node};
     for (int i = 0; i < state_count(node); i++) {
         if (!onnx_is_sequence(initial[i]))
             tensors[loop.state.count++] = initial[i];
@@ -162,6 +177,8 @@ static Value *loop_at_run_time(Builder *b, const Node *node)
             return node_refuse(
                 node, "it does more than append to a sequence, so its rounds must be known, and at most %d",
                 MAX_UNROLLED_ROUNDS);
+        else
+            join_axes[loop.join_axes.count++] = join_axis(node, i);
     }
     loop.count = round_limit(b, node->inputs[LOOP_COUNT]);
     loop.condition = node->inputs[LOOP_CONDITION] ? nn_to_scalar(b, node->inputs[LOOP_CONDITION]) : NULL;

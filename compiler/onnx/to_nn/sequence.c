@@ -167,6 +167,14 @@ static Value *split_by_list(Builder *b, Value *x, int axis, Value *sizes)
     return onnx_sequence_of(b, (Values){parts, count});
 }
 
+static bool is_all_ones(Context *context, Value *sizes)
+{
+    double each = 0;
+    if (sizes->producer && nn_is(sizes->producer, NN_BROADCAST))
+        sizes = sizes->producer->operands[0];
+    return nn_known_uniform(context, sizes, &each) && each == 1;
+}
+
 Value *onnx_split_to_sequence(Builder *b, const Node *node)
 {
     Value *x = node->inputs[0], *split = node->inputs[1];
@@ -175,7 +183,7 @@ Value *onnx_split_to_sequence(Builder *b, const Node *node)
         type_count(split->type) <= MAX_SEQUENCE_LENGTH)
         return split_by_list(b, x, axis, split);
     int64_t size = 1, whole = type_dim(x->type, axis);
-    if (split && !node_known_int(node, 1, "split", &size))
+    if (split && !is_all_ones(b->context, split) && !node_known_int(node, 1, "split", &size))
         return NULL;
     bool keeps_axis = split || node_int(node, "keepdims", 1);
     if (size == 1 && (whole == DYNAMIC || whole > MAX_SEQUENCE_LENGTH)) {
