@@ -9,7 +9,7 @@ ROWS = [floats(4, 3)], [floats(2, 3)], [floats(1, 3)]
 
 @pytest.mark.parametrize(
     ("start", "end", "step"),
-    [(-3, 0, 2), (3, 2, 1), (-1, -2, 1), (3, -1, -1), (1, 2, -1), (-3, 3, 1), (3, 0, -1)],
+    [(0, 0, 1), (-3, 0, 2), (3, 2, 1), (-1, -2, 1), (3, -1, -1), (1, 2, -1), (-3, 3, 1), (3, 0, -1)],
 )
 def test_a_slice_of_an_unknown_size_may_be_empty(shared_smelt, tmp_path, start, end, step):
     example = node("Slice", image(2, 5, 3), [start], [end], [1], [step]).with_unknown_sizes(1)

@@ -88,6 +88,11 @@ static Value *emit_bounds(Builder *b, const Op *op, int operand, int64_t otherwi
     if (!nn_known_ints(b->context, op->operands[operand], &known))
         return op->operands[operand];
     Shape full = for_every_axis(op, known, otherwise);
+    /* XNNPACK takes an end of 0 for the end of the axis. */
+    Shape steps = for_every_axis(op, op_ints(op, "steps"), 1);
+    for (int axis = 0; axis < full.rank && operand == SLICE_ENDS; axis++)
+        if (full.dims[axis] == 0 && steps.dims[axis] == 1)
+            full.dims[axis] = -INT32_MAX;
     return emit_ints(b, ints_of_shape(&full));
 }
 
