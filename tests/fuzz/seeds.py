@@ -35,6 +35,7 @@ def table(module: str, name: str) -> Any:
 
 def onnx_models(_: Smelt) -> Iterator[bytes]:
     examples = table("test_onnx_ops", "EXAMPLES") + table("test_onnx_rare_ops", "ONE_OF_EACH")
+    examples += table("test_onnx_fused_transformers", "ONE_OF_EACH")
     for example in {example.model.graph.node[0].op_type: example for example in examples}.values():
         yield example.model.SerializeToString()
     for example in table("test_onnx_control_flow", "GRAPHS").values():
@@ -146,7 +147,9 @@ def npz_files(_: Smelt) -> Iterator[bytes]:
 def messages(smelt: Smelt) -> Iterator[bytes]:
     report = smelt.compile(MIXED, smelt.folder / "made", "--target", "tflite")
     bodies = {
-        "submit": wire.submission(b"module {}", "cse", label="m", ticket="t", wait_ms=5, no_cache=True),
+        "submit": wire.submission(b"module {}", "cse", label="m", ticket="t", wait_ms=5, no_cache=True)
+        | {"sources": [{"path": "m", "checksums": [1, -1]}]},
+        "dump": {"job": "ab", "pass": "1", "ticket": "t"},
         "put": {"chunks": [{"digest": bytes(32), "data": b"abc"}]},
         "wait": {"job": "ab", "ticket": "t", "wait_ms": 1},
         "read": {"digest": "ab", "offset": 3},
