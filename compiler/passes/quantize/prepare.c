@@ -1,6 +1,7 @@
 /* prepare-quantization: says the same with ops that have integer kernels. */
 #include <math.h>
 
+#include "compiler/nn/fit/rewrites.h"
 #include "compiler/nn/quantized.h"
 #include "compiler/passes/layers.h"
 #include "compiler/passes/quantize/quantize.h"
@@ -41,6 +42,13 @@ static bool spell_out_other_l2_norm(Builder *b, Op *op)
     return !has_kernel && decompose(b, op);
 }
 
+/* So that the means between the two get a scale too. */
+static bool pool_in_two_steps(Builder *b, Op *op)
+{
+    return is_f32(op) && value_rank(op->results[0]) == 5 && !pool_needs_slices(op) &&
+           rewrite_replace(b, op, pool_axes.avoid(b, op));
+}
+
 /* XNNPACK takes a quantized constant of one element for a scalar, and so loses the axes that it would add. */
 static bool raise_rank_first(Builder *b, Op *op)
 {
@@ -77,6 +85,7 @@ static const Pattern patterns[] = {
     {"raise-rank-first", NULL, raise_rank_first},
     {"negate-by-mul", ROOT(NN_NEG), negate_by_mul},
     {"spell-out-l2-norm", ROOT(NN_L2_NORMALIZE), spell_out_other_l2_norm},
+    {"pool-in-two-steps", ROOT(NN_AVERAGE_POOL), pool_in_two_steps},
     {"spell-out-softplus", ROOT(NN_SOFTPLUS), decompose},
     {"square-by-mul", ROOT(NN_SQUARE), decompose},
     {"spell-out-batch-norm", ROOT(NN_BATCH_NORM), decompose},

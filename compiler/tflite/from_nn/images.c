@@ -1,6 +1,7 @@
 /* Pools, resizing, and moves between space, depth and batch. */
 #include "compiler/nn/resize.h"
 #include "compiler/tflite/from_nn/emit.h"
+#include "compiler/tflite/from_nn/integer_pools.h"
 #include "compiler/tflite/from_nn/windows.h"
 
 static const char *pool_padding(const Op *op)
@@ -121,7 +122,8 @@ static const Limit batch_blocks = {"its blocks are not the spatial axes of a 1-D
 const Kernel image_kernels[NN_OP_COUNT] = {
     [NN_MAX_POOL]       = {lower_pool, TFL_MAX_POOL_2D, F32, .emulated = I32 | I64, .emulate = pad_and_pool,
                            .limits = {&pool_axes, &pool_windows}},
-    [NN_AVERAGE_POOL]   = {lower_pool, TFL_AVERAGE_POOL_2D, F32, .limits = {&pool_axes, &pool_windows}},
+    [NN_AVERAGE_POOL]   = {lower_pool, TFL_AVERAGE_POOL_2D, F32,
+                           .limits = {&integer_pool_pads, &pool_axes, &pool_windows}},
     [NN_RESIZE]         = {lower_resize, .elements = F32, .sizes = OPERAND(RESIZE_SIZES),
                            .limits = {&resize_form, &resize_layout, &resize_axes}},
     [NN_DEPTH_TO_SPACE] = {lower_depth_move, TFL_DEPTH_TO_SPACE, WIDE | I8 | U8, .usage = USES_BITS},

@@ -1,0 +1,31 @@
+"""--quantize int8 of ops that LiteRT has no one integer kernel for, or that rounding would ruin."""
+
+import numpy as np
+import pytest
+
+from tests.support.litert import LiteModel
+from tests.support.quantized_models import float_model
+
+POOLS = [
+    ("8,9", "kernel_shape = [3,3], strides = [2,2], pads = [1,1,1,1]"),
+    ("8,8", "kernel_shape = [3,3], strides = [2,2], pads = [1,1,1,1], ceil_mode = 1"),
+    ("8,11", "kernel_shape = [3,4], strides = [3,2], ceil_mode = 1"),
+    ("9,6", "kernel_shape = [7,5], strides = [2,1], pads = [3,4,2,0]"),
+    ("2,3", "kernel_shape = [5,5], pads = [2,1,3,2]"),
+    ("9,9", 'kernel_shape = [2,2], strides = [4,4], auto_pad = "SAME_UPPER"'),
+    ("7,6", 'kernel_shape = [2,4], auto_pad = "SAME_LOWER"'),
+    ("12", "kernel_shape = [5], strides = [3], pads = [2,2]"),
+    ("4,6,5", "kernel_shape = [2,2,2], strides = [2,2,2]"),
+    ("4,6,6", "kernel_shape = [3,3,3], strides = [2,2,2], pads = [1,1,1,1,1,1]"),
+]
+
+
+@pytest.mark.parametrize(("sizes", "attributes"), POOLS)
+def test_average_pools_are_integer(shared_smelt, tmp_path, sizes, attributes):
+    model = float_model(
+        tmp_path, f"g (float[N,2,{sizes}] x) => (float[] y) {{ y = AveragePool <{attributes}> (x) }}"
+    )
+    artifact = LiteModel(model.quantize(shared_smelt, "--integer-only", "--check-each")["path"])
+    got = np.stack([artifact.run(sample)["y"] for sample in model.samples])
+    step = np.ptp([sample["x"] for sample in model.samples]) / 255
+    np.testing.assert_allclose(got, model.expected()["y"], rtol=0, atol=1.5 * step)
