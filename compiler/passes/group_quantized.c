@@ -3,6 +3,7 @@
  */
 #include <math.h>
 
+#include "compiler/nn/idioms.h"
 #include "compiler/nn/quantized.h"
 #include "compiler/passes/layers.h"
 #include "compiler/passes/passes.h"
@@ -330,9 +331,58 @@ static bool drop_nan_guard(Builder *b, Op *op)
            spans(b->context, op->operands[2], op->operands[1]) && rewrite_replace(b, op, op->operands[2]);
 }
 
+static bool know_finite(Builder *b, Op *op)
+{
+    Quantized tested;
+    return nn_match_dequantized(b->context, op->operands[0], &tested) && is_simple(&tested) &&
+           isfinite((float)(tested.parameters.scales[0] * UINT16_MAX)) &&
+           rewrite_replace(b, op, nn_fill(b, ELEMENT_BOOL, nn_shape(b, tested.integers), true));
+}
+
+/* The least integer that stands for more than the number, or for as much; one beyond the type's if none does.
+ */
+static int64_t least_beyond(const Quantized *x, double number, bool may_equal)
+{
+    int64_t low = element_info[storage_of(x)].lowest, high = (int64_t)element_info[storage_of(x)].highest + 1;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        float real = (float)(middle - x->parameters.zero_points[0]) * (float)x->parameters.scales[0];
+        if (real > number || (may_equal && real == number))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* Integers are in the order of what they stand for. */
+static bool compare_integers(Builder *b, Op *op)
+{
+    bool is_greater = nn_is(op, NN_GREATER) || nn_is(op, NN_GREATER_EQUAL);
+    bool is_strict = nn_is(op, NN_GREATER) || nn_is(op, NN_LESS);
+    if ((!is_greater && !is_strict && !nn_is(op, NN_LESS_EQUAL)) || op_stays_float(op))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        Quantized x;
+        double number;
+        Value *other = op->operands[1 - i];
+        if (!nn_match_dequantized(b->context, op->operands[i], &x) || !is_simple(&x) ||
+            !match_scalar(b->context, other, &number) || isnan(number))
+            continue;
+        bool is_above = is_greater == (i == 0);
+        Value *wide = nn_cast(b, x.integers, ELEMENT_I32);
+        Value *bound = nn_filled(b, ELEMENT_I32, other->type->shape,
+                                 (double)least_beyond(&x, number, is_above != is_strict));
+        return rewrite_replace(b, op, nn_binary(b, is_above ? NN_GREATER_EQUAL : NN_LESS, wide, bound));
+    }
+    return false;
+}
+
 static const Pattern patterns[] = {
     {"cancel-round-trip", ROOT(NN_QUANTIZE), cancel_round_trip},
     {"drop-nan-guard", ROOT(NN_SELECT), drop_nan_guard},
+    {"know-finite", ROOT(NN_IS_FINITE), know_finite},
+    {"compare-integers", NULL, compare_integers},
     {"dequantize-within-region", NULL, dequantize_within_region},
     {"rearrange-weights", NULL, rearrange_weights},
     {"fold-into-quantized-layer", NULL, fold_into_quantized_layer},

@@ -29,3 +29,19 @@ def test_average_pools_are_integer(shared_smelt, tmp_path, sizes, attributes):
     got = np.stack([artifact.run(sample)["y"] for sample in model.samples])
     step = np.ptp([sample["x"] for sample in model.samples]) / 255
     np.testing.assert_allclose(got, model.expected()["y"], rtol=0, atol=1.5 * step)
+
+
+@pytest.mark.parametrize("output", ["model.tflite", "model.c", "model.tosa"])
+@pytest.mark.parametrize("operands", ["r, c", "c, r"])
+@pytest.mark.parametrize("op", ["Greater", "GreaterOrEqual", "Less", "LessOrEqual"])
+def test_comparisons_with_a_number_are_integer(shared_smelt, tmp_path, op, operands, output):
+    """The steps are 1/16, so the samples are exact, and some equal the number."""
+    text = f"g (float[256] x) => (bool[] y) {{ r = Abs (x) y = {op} ({operands}) }}"
+    samples = [{"x": np.arange(256, dtype=np.float32) / 16}]
+    for number in (-1.0, 0.0, 2.5, 2.51, 255 / 16, np.inf) if output == "model.tflite" else (2.5,):
+        model = float_model(tmp_path, text, samples, c=np.float32([[number]]))
+        path = model.quantize(shared_smelt, "--integer-only", output=output)["path"]
+        if output == "model.tflite":
+            np.testing.assert_array_equal(
+                LiteModel(path).run(samples[0])["y"], model.expected()["y"][0], strict=True
+            )
