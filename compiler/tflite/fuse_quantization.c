@@ -40,7 +40,7 @@ static const IntegerKernel kernels[TFL_OP_COUNT + 1] = {
     [TFL_MAXIMUM] = {ALL},       [TFL_MINIMUM] = {ALL},           [TFL_TOPK_V2] = {ALL},
     [TFL_REDUCE_MAX] = {ALL},    [TFL_REDUCE_MIN] = {ALL},        [TFL_MAX_POOL_2D] = {ALL},
     [TFL_ARG_MAX] = {BYTES},     [TFL_ARG_MIN] = {BYTES},         [TFL_AVERAGE_POOL_2D] = {ALL},
-    [TFL_RESIZE_BILINEAR] = {ALL}, [TFL_RESIZE_NEAREST_NEIGHBOR] = {ALL},
+    [TFL_RESIZE_BILINEAR] = {ALL}, [TFL_RESIZE_NEAREST_NEIGHBOR] = {ALL}, [TFL_FILL] = {SIGNED},
 
     [TFL_ADD] = {ALL, ANY_SCALE},          [TFL_SUB] = {ALL, ANY_SCALE},
     [TFL_MUL] = {ALL, ANY_SCALE},          [TFL_SQUARED_DIFFERENCE] = {I8, ANY_SCALE},
@@ -139,6 +139,14 @@ static bool is_power_of_two(double number)
     return frexp(number, &(int){0}) == 0.5;
 }
 
+/* MUL scales only the product, so an operand's steps may be far coarser than those of a result near zero. */
+static bool product_suits(const Op *op, const Type *result)
+{
+    const Value *left = integers_behind(op->operands[0]), *right = integers_behind(op->operands[1]);
+    double ratio = left && right ? scale_of(left->type) * scale_of(right->type) / scale_of(result) : 0;
+    return ratio >= 1.0 / MAX_REQUANTIZE_RATIO && ratio < MAX_SCALE_RATIO;
+}
+
 static bool scales_suit(const Op *op, const Type *operand, const Type *result)
 {
     TflOp code = tfl_code(op);
@@ -147,7 +155,7 @@ static bool scales_suit(const Op *op, const Type *operand, const Type *result)
         is_power_of_two(scale_of(result)))
         return false;
     double most = code == TFL_HARD_SWISH || code == TFL_LEAKY_RELU ? MAX_SCALE_RATIO : MAX_REQUANTIZE_RATIO;
-    return scale_of(operand) < most * scale_of(result);
+    return scale_of(operand) < most * scale_of(result) || (code == TFL_MUL && product_suits(op, result));
 }
 
 static bool operands_suit(const Op *op, const IntegerKernel *kernel, const Type *input, const Type *result)

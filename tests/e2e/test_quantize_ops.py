@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.litert import LiteModel
-from tests.support.quantized_models import float_model
+from tests.support.quantized_models import float_model, weights
 
 POOLS = [
     ("8,9", "kernel_shape = [3,3], strides = [2,2], pads = [1,1,1,1]"),
@@ -45,3 +45,17 @@ def test_comparisons_with_a_number_are_integer(shared_smelt, tmp_path, op, opera
             np.testing.assert_array_equal(
                 LiteModel(path).run(samples[0])["y"], model.expected()["y"][0], strict=True
             )
+
+
+def test_a_first_state_of_zeros_with_an_unknown_batch(shared_smelt, tmp_path):
+    text = """g (float[N,8] x) => (float[] y) {
+        s = Shape (x)
+        state = ConstantOfShape (s)
+        gate = Sigmoid (x)
+        joined = Concat <axis = 1> (x, state)
+        new = MatMul (joined, w)
+        old = Mul (gate, state)
+        y = Add (new, old)
+    }"""
+    model = float_model(tmp_path, text, w=weights(16, 8))
+    assert model.error(model.quantize(shared_smelt, "--integer-only")["path"]) < 0.03
