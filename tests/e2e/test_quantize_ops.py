@@ -59,3 +59,39 @@ def test_a_first_state_of_zeros_with_an_unknown_batch(shared_smelt, tmp_path):
     }"""
     model = float_model(tmp_path, text, w=weights(16, 8))
     assert model.error(model.quantize(shared_smelt, "--integer-only")["path"]) < 0.03
+
+
+QUOTIENTS = {
+    "an L2 norm": ("n = ReduceL2 (h, last) d = Max (n, tiny) y = Div (h, d)", []),
+    "a root mean square": (
+        "q = Mul (h, h) m = ReduceMean (q, last) e = Add (m, tiny) d = Sqrt (e) y = Div (h, d)",
+        [],
+    ),
+    "a total": ("a = Abs (h) s = ReduceSum (a, last) d = Add (s, tiny) y = Div (h, d)", []),
+    "a floor": ("d = Max (h, tiny) r = Relu (h) q = Div (r, d) y = Add (q, h)", []),
+    "a logarithm": ("s = Sigmoid (x) r = Pad (s, rows) e = Add (r, tiny) y = Log (e)", ["--keep-float", "y"]),
+}
+
+
+@pytest.mark.parametrize("name", QUOTIENTS)
+def test_a_divisor_is_not_rounded_to_zero(shared_smelt, tmp_path, name):
+    body, flags = QUOTIENTS[name]
+    text = f"g (float[N,6,8] x) => (float[] y) {{ t = Tanh (x) h = Pad (t, rows) {body} }}"
+    model = float_model(tmp_path, text, rows=[0, 1, 0, 0, 0, 0], last=[2], tiny=1e-12)
+    assert model.error(model.quantize(shared_smelt, *flags)["path"]) < 0.08
+
+
+def test_the_overlap_of_small_boxes_is_not_rounded(shared_smelt, tmp_path):
+    random = np.random.default_rng(0)
+    corners, sides = random.uniform(0, 1, (1, 200, 2)), random.uniform(0.02, 0.1, (1, 200, 2))
+    sides[0, 0] = 0.9
+    sample = {
+        "boxes": np.float32(np.concatenate([corners, corners + sides], 2)),
+        "scores": np.float32(random.permutation(200).reshape(1, 1, 200) / 200),
+    }
+    text = """g (float[1,200,4] boxes, float[1,1,200] scores) => (int64[] y) {
+        y = NonMaxSuppression (boxes, scores, most, overlap)
+    }"""
+    model = float_model(tmp_path, text, [sample], most=[200], overlap=[0.3])
+    got = LiteModel(model.quantize(shared_smelt)["path"]).run(sample)["y"]
+    np.testing.assert_array_equal(got, model.expected()["y"][0])

@@ -12,6 +12,11 @@
 
 #define SIGMOID_STEP (1.0 / 256)
 
+/* Of a range's greatest value to its least. From the first on, the least rounds to 0. From the second on, the
+ * rsqrt of the greatest has four steps or fewer. */
+#define VANISHING_RATIO 510.0
+#define RSQRT_RATIO 4096.0
+
 enum { KEEP_FLOAT, INTEGER_PORTS, INTEGER_ONLY };
 
 typedef struct {
@@ -22,6 +27,8 @@ typedef struct {
     bool is_exact;             /* it becomes an index or the like, which rounding would change */
     bool is_integer;           /* an integer op made it */
     bool is_mask;              /* its range is cut short, as it only masks */
+    bool is_divisor;           /* it is, or goes into, a divisor that rounding would make 0 */
+    bool is_unrounded;         /* no integer op may make or read it */
     Value *annotated;
 } Facts;
 
@@ -29,7 +36,7 @@ typedef struct {
     Context *context;
     Map facts, weight_types;
     VECTOR(Op *) ops;
-    bool may_end_in_float;
+    bool may_end_in_float, is_integer_only;
 } Annotator;
 
 static Facts *facts_of(Annotator *a, const Value *value)
@@ -165,8 +172,17 @@ static void learn_forwards(Annotator *a, const Op *op)
     }
 }
 
+static bool is_order_test(const Op *op)
+{
+    return nn_is(op, NN_GREATER) || nn_is(op, NN_GREATER_EQUAL) || nn_is(op, NN_LESS) ||
+           nn_is(op, NN_LESS_EQUAL);
+}
+
 static bool needs_exact_operands(Annotator *a, const Op *op)
 {
+    /* A ratio that decides something, as the overlap of boxes does, counts as much between small numbers. */
+    if (nn_is(op, NN_DIV) && !a->is_integer_only && is_order_test(nn_sole_reader(op->results[0])))
+        return true;
     for (int i = 0; passes_rounding_on(op) && i < op->result_count; i++)
         if (facts_of(a, op->results[i])->is_exact)
             return true;
@@ -186,6 +202,43 @@ static void learn_backwards(Annotator *a, const Op *op)
         if (result && result->has_range && !operand->has_range && is_f32(op->operands[i]) &&
             !nn_is(op, NN_GATHER) && !nn_is(op, NN_GATHER_ND) && nn_sole_reader(op->operands[i]) == op)
             set_range(operand, result->range);
+    }
+}
+
+static bool spans_ratio(const Facts *facts, double ratio)
+{
+    return facts->has_range && !facts->fixed && facts->range.lowest > 0 &&
+           facts->range.highest > ratio * facts->range.lowest;
+}
+
+/* A norm or a total that is far smaller in some places than in others would round to 0 there, and the
+ * quotient be infinite. So it stays float, back to the squares or other terms that it is made of. */
+static void protect_divisors(Annotator *a, const Op *op)
+{
+    enum { TERM = 1, GATHERS };
+    static const uint8_t roles[NN_OP_COUNT + 1] = {
+        [NN_MUL] = TERM,           [NN_SQUARED_DIFFERENCE] = TERM,
+        [NN_ABS] = TERM,           [NN_EXP] = TERM,
+        [NN_ADD] = GATHERS,        [NN_MAX] = GATHERS,
+        [NN_CLAMP] = GATHERS,      [NN_SQRT] = GATHERS,
+        [NN_REDUCE_SUM] = GATHERS, [NN_REDUCE_MEAN] = GATHERS,
+    };
+    if (a->is_integer_only || op->result_count != 1)
+        return;
+    Facts *result = facts_of(a, op->results[0]);
+    if (nn_is(op, NN_DIV) || nn_is(op, NN_RSQRT) || (nn_is(op, NN_LOG) && op_stays_float(op))) {
+        Facts *divisor = facts_of(a, op->operands[op->operand_count - 1]);
+        bool has_kernel = nn_is(op, NN_RSQRT) && !op_stays_float(op);
+        divisor->is_divisor |= spans_ratio(divisor, has_kernel ? RSQRT_RATIO : VANISHING_RATIO);
+        result->is_unrounded |= has_kernel && divisor->is_divisor && !result->fixed;
+    }
+    int role = is_view(op) ? GATHERS : roles[nn_code(op)];
+    if (!result->is_divisor || !role || result->fixed)
+        return;
+    result->is_unrounded = true;
+    for (int i = 0; role == GATHERS && i < op->operand_count; i++) {
+        Facts *operand = facts_of(a, op->operands[i]);
+        operand->is_divisor |= operand->has_range && operand->range.lowest >= 0;
     }
 }
 
@@ -268,7 +321,7 @@ static bool can_be_integer(Annotator *a, const Op *op)
         const Facts *facts = facts_of(a, operand);
         if (!needs_type(op, i))
             continue;
-        if (!facts->has_range)
+        if (!facts->has_range || facts->is_unrounded)
             return false;
         first = first ? first : facts;
         /* Merely moving floats is no reason to round them. */
@@ -283,7 +336,7 @@ static bool can_be_integer(Annotator *a, const Op *op)
             set_range(result, fixed_range(op));
         else if (!result->has_range && (rule == BLENDS || (rule == PICKS && picks_from_one(a->context, op))))
             set_range(result, first->range);
-        if (!result->has_range || result->is_exact)
+        if (!result->has_range || result->is_exact || result->is_unrounded)
             return false;
     }
     return is_worthwhile && (rule != LAYER || has_integer_weights(a, op));
@@ -370,13 +423,16 @@ static void warn_of_silent_inputs(Annotator *a, const Op *function)
 static void annotate_function(Context *context, Op *function, int64_t ports, bool is_integer_only)
 {
     Annotator a = {.context = context,
+                   .is_integer_only = is_integer_only,
                    .may_end_in_float =
                        symbol_is_public(function) && !(ports >> OUTPUTS & 1) && !is_integer_only};
     take_ranges(&a, function);
     for (size_t i = 0; i < a.ops.count; i++)
         learn_forwards(&a, a.ops.items[i]);
-    for (size_t i = a.ops.count; i-- > 0;)
+    for (size_t i = a.ops.count; i-- > 0;) {
+        protect_divisors(&a, a.ops.items[i]);
         learn_backwards(&a, a.ops.items[i]);
+    }
     VECTOR(Op *) chosen = {0};
     for (size_t i = 0; i < a.ops.count && keep_going(context); i++) {
         Op *op = a.ops.items[i];
