@@ -154,6 +154,9 @@ static bool scales_suit(const Op *op, const Type *operand, const Type *result)
     if ((code == TFL_ADD || code == TFL_SUB) && result->element == ELEMENT_I16 &&
         is_power_of_two(scale_of(result)))
         return false;
+    /* This one scales the root of its operand. */
+    if (code == TFL_RSQRT && sqrt(scale_of(operand)) * scale_of(result) * MAX_REQUANTIZE_RATIO > 1)
+        return true;
     double most = code == TFL_HARD_SWISH || code == TFL_LEAKY_RELU ? MAX_SCALE_RATIO : MAX_REQUANTIZE_RATIO;
     return scale_of(operand) < most * scale_of(result) || (code == TFL_MUL && product_suits(op, result));
 }

@@ -95,3 +95,9 @@ def test_the_overlap_of_small_boxes_is_not_rounded(shared_smelt, tmp_path):
     model = float_model(tmp_path, text, [sample], most=[200], overlap=[0.3])
     got = LiteModel(model.quantize(shared_smelt)["path"]).run(sample)["y"]
     np.testing.assert_array_equal(got, model.expected()["y"][0])
+
+
+def test_the_inverse_root_of_large_numbers_is_integer(shared_smelt, tmp_path):
+    text = "g (float[64] x) => (float[] y) { r = Sqrt (x) y = Div (x, r) }"
+    model = float_model(tmp_path, text, [{"x": np.linspace(1e5, 4e5, 64, dtype=np.float32)}])
+    assert model.error(model.quantize(shared_smelt, "--integer-only")["path"]) < 0.01
