@@ -60,8 +60,24 @@ static bool is_whole_shape(const Run *run)
     return run->count == value_rank(run->tensor);
 }
 
+static bool is_shape(const Op *op)
+{
+    return nn_is(op, NN_SHAPE);
+}
+
+/* Whether the tensor is computed only to be measured, and the plan does without it. */
+static bool saves_tensor(const Plan *plan, const Value *tensor)
+{
+    for (int i = 0; i < plan->count; i++)
+        if (plan->runs[i].tensor == tensor)
+            return false;
+    return tensor->producer && tensor->producer->result_count == 1 && all_users(tensor, is_shape);
+}
+
 static bool plan_is_better(Context *context, const Op *op, const Plan *plan)
 {
+    if (nn_is(op, NN_SHAPE) && saves_tensor(plan, op->operands[0]))
+        return true;
     if (nn_is(op, NN_SHAPE))
         return plan->count == 1 && is_whole_shape(&plan->runs[0]) && plan->runs[0].tensor != op->operands[0];
     if (!nn_is(op, NN_CONCAT))
