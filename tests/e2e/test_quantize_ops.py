@@ -101,3 +101,22 @@ def test_the_inverse_root_of_large_numbers_is_integer(shared_smelt, tmp_path):
     text = "g (float[64] x) => (float[] y) { r = Sqrt (x) y = Div (x, r) }"
     model = float_model(tmp_path, text, [{"x": np.linspace(1e5, 4e5, 64, dtype=np.float32)}])
     assert model.error(model.quantize(shared_smelt, "--integer-only")["path"]) < 0.01
+
+
+@pytest.mark.parametrize("output", ["model.tflite", "model.c", "model.tosa"])
+def test_layers_in_float16_are_integer(shared_smelt, tmp_path, output):
+    text = """g (float[1,8] x) => (float[] y) {
+        h = Cast <to = 10> (x)
+        m = MatMul (h, w)
+        a = Add (m, b)
+        r = Relu (a)
+        f = Cast <to = 1> (r)
+        s = Sigmoid (f)
+        k = Cast <to = 10> (s)
+        n = MatMul (k, w)
+        y = Cast <to = 1> (n)
+    }"""
+    model = float_model(tmp_path, text, w=np.float16(weights(8, 8)), b=np.float16(weights(8)))
+    path = model.quantize(shared_smelt, "--integer-only", output=output)["path"]
+    if output == "model.tflite":
+        assert model.error(path) < 0.02

@@ -93,6 +93,7 @@ static const Pattern patterns[] = {
 
 static void run(const PassContext *pass, Op *function)
 {
+    widen_halves(pass->context, function);
     make_integers_signed(pass->context, function);
     rewrite_until_stable(pass->context, function, (Patterns)PATTERNS(patterns));
 }

@@ -15,3 +15,5 @@ extern const Pass prepare_quantization_pass, calibrate_pass, annotate_quantizati
 
 /* group_quantized.c: moves uint8 values and their zero points by 128, but for those of the interface. */
 void make_integers_signed(Context *context, Op *function);
+/* widen_halves.c: computes in f32 what the model computes in f16 or bf16. The interface stays. */
+void widen_halves(Context *context, Op *function);
