@@ -62,11 +62,15 @@ static void insert_passes(Job *job)
     if (index == job->pipeline.count)
         pipeline_insert_text(job, index, job->options.target->pipeline);
     if (is_int8) {
-        index = pipeline_insert_text(job, index, "prepare-quantization, constant-fold");
+        bool has_l2_kernel = has_pass(job, &tfl_fuse_quantization_pass);
+        index = insert_pass(job, index, &prepare_quantization_pass, (Names){0}, 0,
+                            options->integer_only && !has_l2_kernel);
+        index = pipeline_insert_text(job, index, "constant-fold");
         index = insert_pass(job, index, &calibrate_pass, TEXTS(options->method), 0, false);
         index = insert_pass(job, index, &annotate_quantization_pass, TEXTS(kept_nodes(job)), 1,
                             integer_sides(options->io_type));
         job->pipeline.items[index - 1].options[2] = options->integer_only;
+        job->pipeline.items[index - 1].options[3] = has_l2_kernel;
         index = pipeline_insert_text(job, index, "propagate-quantization");
     } else {
         index =

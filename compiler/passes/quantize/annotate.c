@@ -17,7 +17,7 @@
 #define VANISHING_RATIO 510.0
 #define RSQRT_RATIO 4096.0
 
-enum { KEEP_FLOAT, INTEGER_PORTS, INTEGER_ONLY };
+enum { KEEP_FLOAT, INTEGER_PORTS, INTEGER_ONLY, L2_KERNEL };
 
 typedef struct {
     Range range;
@@ -455,8 +455,10 @@ static void run(const PassContext *pass, Op *module)
 {
     if (!mark_kept_float(pass->context, module, pass->texts[KEEP_FLOAT]))
         return;
-    FOR_EACH_FUNCTION(function, module)
+    FOR_EACH_FUNCTION(function, module) {
+        rewrite_by_range(pass->context, function, pass->options[L2_KERNEL]);
         annotate_function(pass->context, function, pass->options[INTEGER_PORTS], pass->options[INTEGER_ONLY]);
+    }
 }
 
 const Pass annotate_quantization_pass = {
@@ -474,6 +476,9 @@ const Pass annotate_quantization_pass = {
             [INTEGER_ONLY] = {.name = "integer-only",
                               .summary = "1 rounds even a last sigmoid of faint scores",
                               .highest = 1},
+            [L2_KERNEL] = {.name = "l2-kernel",
+                           .summary = "1 says that the target has LiteRT's integer L2 normalisation",
+                           .highest = 1},
             {0}},
     .run = run,
 };

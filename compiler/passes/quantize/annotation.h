@@ -48,5 +48,8 @@ void redirect_uses(Context *context, Value *annotated);
 /* Builds x as it is after being stored in the annotation's type. */
 Value *round_as_annotated(Builder *b, const Op *annotation, Value *x);
 
+/* by_range.c: takes the form of an op that suits the ranges that calibration found. */
+void rewrite_by_range(Context *context, Op *function, bool has_l2_kernel);
+
 /* Records the nodes that --keep-float names, one a line, for op_stays_float. An unknown one is an error. */
 bool mark_kept_float(Context *context, Op *module, const char *names);

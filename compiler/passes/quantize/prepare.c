@@ -1,4 +1,5 @@
 /* prepare-quantization: says the same with ops that have integer kernels. */
+#include <float.h>
 #include <math.h>
 
 #include "compiler/nn/fit/rewrites.h"
@@ -23,6 +24,25 @@ static bool multiply_by_reciprocal(Builder *b, Op *op)
         extremes_of(b->context, divisor).least_magnitude < 1 / MAX_MOVED_FACTOR)
         return false;
     return rewrite_replace(b, op, nn_mul(b, op->operands[0], nn_number_binary(b, NN_DIV, 1, divisor)));
+}
+
+/* x / (n == 0 ? 1 : n) for the L2 norm n, whose test for equality would keep all of it float. */
+static bool floor_guarded_norm(Builder *b, Op *op)
+{
+    Value *x = op->operands[0];
+    const Op *guard = nn_producer(op->operands[1], NN_SELECT);
+    const Op *test = guard ? nn_producer(guard->operands[0], NN_EQUAL) : NULL;
+    if (!is_f32(op) || !test || test->operands[0] != guard->operands[2] ||
+        !is_filled_with(b->context, test->operands[1], 0) ||
+        !is_filled_with(b->context, guard->operands[1], 1) || !same_sizes(b->context, x, op->results[0]))
+        return false;
+    const Op *root = nn_producer(test->operands[0], NN_SQRT);
+    const Op *sum = root ? nn_producer(root->operands[0], NN_REDUCE_SUM) : NULL;
+    const Op *square = sum ? nn_producer(sum->operands[0], NN_MUL) : NULL;
+    if (!square || square->operands[0] != x || square->operands[1] != x || !op_bool(sum, "keep_dims"))
+        return false;
+    Value *floored = nn_binary_number(b, NN_MAX, sum->results[0], FLT_MIN);
+    return rewrite_replace(b, op, nn_mul(b, x, nn_unary(b, NN_RSQRT, floored)));
 }
 
 static bool negate_by_mul(Builder *b, Op *op)
@@ -80,6 +100,7 @@ static bool narrow_weights(Builder *b, Op *op)
 }
 
 static const Pattern patterns[] = {
+    {"floor-guarded-norm", ROOT(NN_DIV), floor_guarded_norm},
     {"multiply-by-reciprocal", ROOT(NN_DIV), multiply_by_reciprocal},
     {"narrow-weights", NULL, narrow_weights},
     {"raise-rank-first", NULL, raise_rank_first},
@@ -95,13 +116,19 @@ static void run(const PassContext *pass, Op *function)
 {
     widen_halves(pass->context, function);
     make_integers_signed(pass->context, function);
-    rewrite_until_stable(pass->context, function, (Patterns)PATTERNS(patterns));
+    static const Pattern for_no_l2_kernel[] = {{"spell-out-any-l2-norm", ROOT(NN_L2_NORMALIZE), decompose}};
+    const Patterns groups[] = {PATTERNS(patterns), PATTERNS(for_no_l2_kernel)};
+    rewrite_sweeps(pass->context, function, groups, pass->options[0] ? 2 : 1, REWRITE_DEFAULT_SWEEPS);
 }
 
 const Pass prepare_quantization_pass = {
     .name = "prepare-quantization",
     .summary = "Rewrite ops that have no integer kernel into those that have, and uint8 into int8",
     .anchor = ANCHOR_FUNCTION,
+    .options = (const PassOption[]){{.name = "split-l2",
+                                     .summary = "1 spells out even the L2 normalisation that LiteRT has",
+                                     .highest = 1},
+                                    {0}},
     .changes_values = true,
     .run = run,
 };
