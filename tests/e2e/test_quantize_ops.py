@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.litert import LiteModel
+from tests.support.quantization import relative_error, save_samples
 from tests.support.quantized_models import float_model, weights
 
 POOLS = [
@@ -120,3 +121,29 @@ def test_layers_in_float16_are_integer(shared_smelt, tmp_path, output):
     path = model.quantize(shared_smelt, "--integer-only", output=output)["path"]
     if output == "model.tflite":
         assert model.error(path) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("op", "lowest", "highest", "flags"),
+    [
+        ("expm1", -3, 0, ["--integer-only"]),
+        ("expm1", -1, 2, ["--integer-only"]),
+        ("expm1", -1e-3, 1e-3, []),
+        ("log1p", -0.5, 1, ["--integer-only"]),
+        ("log1p", 0, 20, ["--integer-only"]),
+        ("log1p", -1e-3, 1e-3, []),
+        ("log1p", -0.9999, 3, []),
+    ],
+)
+def test_expm1_and_log1p_are_integer_where_the_1_leaves_steps(
+    shared_smelt, tmp_path, op, lowest, highest, flags
+):
+    source, artifact, kind = tmp_path / "model.mlir", tmp_path / "model.tflite", "tensor<500xf32>"
+    source.write_text(f"""func.func @main(%x: {kind} {{smelt.name = "x"}}) -> ({kind} {{smelt.name = "y"}}) {{
+        %y = "nn.{op}"(%x) : ({kind}) -> {kind}
+        return %y : {kind}
+    }}""")
+    sample = {"x": np.linspace(lowest, highest, 500, dtype=np.float32)}
+    samples = save_samples(tmp_path / "samples.npz", [sample])
+    shared_smelt.compile(source, artifact, "--quantize", "int8", "--calibration", samples, *flags)
+    assert relative_error(LiteModel(artifact).run(sample), {"y": getattr(np, op)(sample["x"])}) < 0.015

@@ -8,6 +8,9 @@
 #define L2_EPSILON 1e-12F
 enum { L2_MAX_RANK = 4, L2_MAX_LENGTH = 1 << 15 };
 
+/* How many times coarser the steps may get from making room for a 1. */
+#define MAX_COARSENING 4.0
+
 static bool find_range(const Value *value, Range *range)
 {
     const Op *note = nn_producer(value, NN_ANNOTATE);
@@ -35,6 +38,35 @@ static Op *noted_producer(const Value *value, NnOp code)
     const Op *note = nn_producer(value, NN_ANNOTATE);
     Op *op = note ? nn_producer(note->operands[0], code) : NULL;
     return op && !op_stays_float(op) ? op : NULL;
+}
+
+static bool has_room_for_one(Range range)
+{
+    return range.highest + 1 <= MAX_COARSENING * width_of(range);
+}
+
+static bool spell_out_expm1(Builder *b, Op *op)
+{
+    Range x;
+    if (op_stays_float(op) || !find_range(op->operands[0], &x))
+        return false;
+    Range y = {expm1(x.lowest), expm1(x.highest)};
+    if (!has_room_for_one(y) || !isfinite((float)y.highest))
+        return false;
+    Value *power = with_range(b, nn_unary(b, NN_EXP, op->operands[0]), (Range){y.lowest + 1, y.highest + 1});
+    return rewrite_replace(b, op, nn_add_number(b, power, -1));
+}
+
+static bool spell_out_log1p(Builder *b, Op *op)
+{
+    Range x;
+    if (op_stays_float(op) || !find_range(op->operands[0], &x) || !has_room_for_one(x))
+        return false;
+    Range sum = {x.lowest + 1, x.highest + 1};
+    if (sum.lowest < sum.highest / 64)
+        return rewrite_decline("the least sums would have under four steps, where the logarithm is steepest");
+    Value *shifted = with_range(b, nn_add_number(b, op->operands[0], 1), sum);
+    return rewrite_replace(b, op, nn_unary(b, NN_LOG, shifted));
 }
 
 /* What is summed along one axis, which is -1 if there is none. A sum of one term is that term by now. */
@@ -96,7 +128,11 @@ static bool join_l2_norm(Builder *b, Op *op)
 
 void rewrite_by_range(Context *context, Op *function, bool has_l2_kernel)
 {
+    static const Pattern for_all[] = {
+        {"spell-out-expm1", ROOT(NN_EXPM1), spell_out_expm1},
+        {"spell-out-log1p", ROOT(NN_LOG1P), spell_out_log1p},
+    };
     static const Pattern for_l2_kernel[] = {{"join-l2-norm", ROOT(NN_MUL), join_l2_norm}};
-    const Patterns groups[] = {PATTERNS(for_l2_kernel)};
-    rewrite_sweeps(context, function, groups, has_l2_kernel, 1);
+    const Patterns groups[] = {PATTERNS(for_all), PATTERNS(for_l2_kernel)};
+    rewrite_sweeps(context, function, groups, has_l2_kernel ? 2 : 1, 1);
 }
