@@ -70,7 +70,7 @@ def main() -> int:
     parser.add_argument("shapes", nargs="*", help=f"default: {' '.join(SHAPES)}")
     parser.add_argument("--target", action="append", help=f"repeatable (default: {' '.join(TARGETS)})")
     parser.add_argument("--ops", type=int, default=10_000, help="of the smaller graph (default: 10000)")
-    parser.add_argument("--runs", type=int, default=5, help="of each graph (default: 5)")
+    parser.add_argument("--runs", type=int, default=3, help="of each graph (default: 3)")
     parser.add_argument("--flag", action="append", default=[], help="for smelt compile, as --flag=--x=y")
     parser.add_argument("--passes", action="store_true", help="also give each pass's wall time")
     options = parser.parse_args()

@@ -474,7 +474,7 @@ const Pass annotate_quantization_pass = {
                                .summary = "1 gives every float input a type too, 2 every output, 3 both",
                                .highest = 3},
             [INTEGER_ONLY] = {.name = "integer-only",
-                              .summary = "1 rounds even a last sigmoid of faint scores",
+                              .summary = "1 also rounds what loses much by it, such as a small divisor",
                               .highest = 1},
             [L2_KERNEL] = {.name = "l2-kernel",
                            .summary = "1 says that the target has LiteRT's integer L2 normalisation",
