@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
-from tests.e2e.test_onnx_rare_ops import integers, microsoft, op_name, spoil
+from tests.e2e.test_onnx_rare_ops import check_spoilt, integers, microsoft, op_name
 from tests.support.onnx_models import Example, Input, check, floats, image, save
 
 
@@ -189,10 +189,4 @@ def test_refusal(shared_smelt, tmp_path, example, reason):
 
 @pytest.mark.parametrize("example", ONE_OF_EACH, ids=op_name)
 def test_a_spoilt_node_converts_or_is_an_error(shared_smelt, tmp_path, example):
-    random = np.random.default_rng(0)
-    for _ in range(8):
-        process = shared_smelt.start(
-            "compile", save(spoil(example, random), tmp_path), "-o", tmp_path / "x.tflite"
-        )
-        error = process.communicate()[1]
-        assert process.returncode in (0, 1), error
+    check_spoilt(shared_smelt, tmp_path, example, 8)

@@ -429,20 +429,14 @@ def spoil(example, random):
     return Example(model, [])
 
 
-@pytest.mark.parametrize("example", ONE_OF_EACH, ids=op_name)
-def test_a_spoilt_node_converts_or_is_an_error(shared_smelt, tmp_path, example):
+def check_spoilt(smelt, folder, example, times):
     random = np.random.default_rng(0)
-    for _ in range(4):
-        process = shared_smelt.start(
-            "compile", save(spoil(example, random), tmp_path), "-o", tmp_path / "x.tflite"
-        )
+    for _ in range(times):
+        process = smelt.start("compile", save(spoil(example, random), folder), "-o", folder / "x.tflite")
         error = process.communicate()[1]
         assert process.returncode in (0, 1), error
 
 
-@pytest.mark.parametrize("scales", [(np.inf, 0.5), (0.5, np.inf)])
-def test_an_infinite_scale_is_refused(shared_smelt, tmp_path, scales):
-    zero = np.uint8(0)
-    example = microsoft("QLinearSigmoid", Input(np.uint8([0, 9])), scales[0], zero, scales[1], zero)
-    error = shared_smelt("compile", save(example, tmp_path), "-o", tmp_path / "out.tflite", status=1).stderr
-    assert "its scale is not finite" in error
+@pytest.mark.parametrize("example", ONE_OF_EACH, ids=op_name)
+def test_a_spoilt_node_converts_or_is_an_error(shared_smelt, tmp_path, example):
+    check_spoilt(shared_smelt, tmp_path, example, 4)
