@@ -146,7 +146,7 @@ def npz_files(_: Smelt) -> Iterator[bytes]:
 
 def messages(smelt: Smelt) -> Iterator[bytes]:
     report = smelt.compile(MIXED, smelt.folder / "made", "--target", "tflite")
-    bodies = {
+    bodies: dict[str, wire.Message] = {
         "submit": wire.submission(b"module {}", "cse", label="m", ticket="t", wait_ms=5, no_cache=True)
         | {"sources": [{"path": "m", "checksums": [1, -1]}]},
         "dump": {"job": "ab", "pass": "1", "ticket": "t"},
