@@ -12,14 +12,16 @@ static bool has_pass(const Job *job, const Pass *pass)
     return pipeline_find(&job->pipeline, pass) < job->pipeline.count;
 }
 
-/* The values are those of the pass's options, in order; the text ones come first. */
-static size_t insert_pass(Job *job, size_t index, const Pass *pass, Names texts, int option, int value)
+/* The values are those of the pass's options, in order: first the texts, then the numbers. 0 leaves the
+ * default. */
+static size_t insert_pass(Job *job, size_t index, const Pass *pass, Names texts, Ints numbers)
 {
     Step step = step_of(pass);
     for (size_t i = 0; i < texts.count; i++)
         step.texts[i] = texts.items[i] ? texts.items[i] : "";
-    if (value)
-        step.options[option] = value;
+    for (int i = 0; i < numbers.count; i++)
+        if (numbers.items[i])
+            step.options[texts.count + (size_t)i] = numbers.items[i];
     pipeline_insert(job, index, step);
     return index + 1;
 }
@@ -43,7 +45,7 @@ static void insert_float_report(Job *job)
     for (size_t i = 0; i < COUNT_OF(choosers); i++)
         if (has_pass(job, choosers[i]))
             insert_pass(job, pipeline_find(&job->pipeline, choosers[i]) + 1, &report_float_ops_pass,
-                        (Names){0}, 0, job->options.quantize.integer_only);
+                        (Names){0}, INTS(job->options.quantize.integer_only));
 }
 
 /* 1 for the inputs, 2 for the outputs. */
@@ -63,22 +65,21 @@ static void insert_passes(Job *job)
         pipeline_insert_text(job, index, job->options.target->pipeline);
     if (is_int8) {
         bool has_l2_kernel = has_pass(job, &tfl_fuse_quantization_pass);
-        index = insert_pass(job, index, &prepare_quantization_pass, (Names){0}, 0,
-                            options->integer_only && !has_l2_kernel);
+        index = insert_pass(job, index, &prepare_quantization_pass, (Names){0},
+                            INTS(options->integer_only && !has_l2_kernel));
         index = pipeline_insert_text(job, index, "constant-fold");
-        index = insert_pass(job, index, &calibrate_pass, TEXTS(options->method), 0, false);
-        index = insert_pass(job, index, &annotate_quantization_pass, TEXTS(kept_nodes(job)), 1,
-                            integer_sides(options->io_type));
-        job->pipeline.items[index - 1].options[2] = options->integer_only;
-        job->pipeline.items[index - 1].options[3] = has_l2_kernel;
+        index = insert_pass(job, index, &calibrate_pass, TEXTS(options->method), (Ints){0});
+        index = insert_pass(job, index, &annotate_quantization_pass, TEXTS(kept_nodes(job)),
+                            INTS(integer_sides(options->io_type), options->integer_only, has_l2_kernel));
         index = pipeline_insert_text(job, index, "propagate-quantization");
     } else {
         index =
-            insert_pass(job, index, &annotate_weights_pass, TEXTS(options->mode, kept_nodes(job)), 0, false);
+            insert_pass(job, index, &annotate_weights_pass, TEXTS(options->mode, kept_nodes(job)), (Ints){0});
     }
     if (job_has_input(job, CALIBRATION_INPUT))
-        index = insert_pass(job, index, &measure_quantization_pass, (Names){0}, 1, options->layer_errors);
-    index = insert_pass(job, index, &quantize_pass, TEXTS(options->io_type), 0, false);
+        index =
+            insert_pass(job, index, &measure_quantization_pass, (Names){0}, INTS(0, options->layer_errors));
+    index = insert_pass(job, index, &quantize_pass, TEXTS(options->io_type), (Ints){0});
     pipeline_insert_text(job, index, "group-quantized-ops, constant-fold, cse");
     if (is_int8)
         insert_float_report(job);
