@@ -74,28 +74,6 @@ void local_files_lend(const LocalFiles *local, InputFileList files)
         ((InputFile *)files.items)[i].data = (Bytes){local->data[i], (size_t)files.items[i].size};
 }
 
-static void *store_files(void *user)
-{
-    LocalFiles *local = user;
-    store_put_files(local->store, local->job, local->files, &(Error){0});
-    return NULL;
-}
-
-void local_files_start_storing(LocalFiles *local, Store *store, const char *job, InputFileList files)
-{
-    local->store = store;
-    local->job = job;
-    local->files = files;
-    local->has_thread = local->data && pthread_create(&local->thread, NULL, store_files, local) == 0;
-}
-
-void local_files_finish_storing(LocalFiles *local)
-{
-    if (local->has_thread)
-        pthread_join(local->thread, NULL);
-    local->has_thread = false;
-}
-
 void local_files_free(LocalFiles *local)
 {
     for (size_t i = 0; i < local->count; i++)

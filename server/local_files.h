@@ -4,29 +4,15 @@
 
 #include "cache/store.h"
 
-#include <pthread.h>
-
 /* Starts zeroed. */
 typedef struct {
     uint8_t **data; /* of each file of the request, or NULL if they were not read */
     size_t count;
     int64_t new_bytes; /* that the store lacked when they were read */
-
-    /* While they are being stored. */
-    Store *store;
-    const char *job;
-    InputFileList files;
-    pthread_t thread;
-    bool has_thread;
 } LocalFiles;
 
 /* Reads all the request's sources or none. The checksums tell whether they hold what the client hashed. */
 bool local_files_read(LocalFiles *local, const SubmitRequest *request, int lock);
 /* Makes the files' `data` point to what was read, if anything was. The list must be a writable copy. */
 void local_files_lend(const LocalFiles *local, InputFileList files);
-
-/* Only a head start: the job's commit stores whatever this did not. */
-void local_files_start_storing(LocalFiles *local, Store *store, const char *job, InputFileList files);
-void local_files_finish_storing(LocalFiles *local);
-
 void local_files_free(LocalFiles *local);

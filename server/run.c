@@ -9,6 +9,7 @@
 #include "server/translate.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -281,14 +282,23 @@ static void record_run(Host *host, const DriverResult *compiled, int64_t microse
     result_storage_free(&storage);
 }
 
+/* Only a head start: the job's commit stores whatever this did not. */
+static void *store_local_files(void *user)
+{
+    const Run *run = user;
+    store_put_files(run->store, run->spec->key.job.text, run->spec->request.files, &(Error){0});
+    return NULL;
+}
+
 static void compile_and_record(Run *run)
 {
     Host host = {.run = run, .recorder = {.store = run->store, .job = run->spec->key.job.text}};
     uint64_t start = uv_hrtime();
-    local_files_start_storing(&run->spec->local, run->store, run->spec->key.job.text,
-                              run->spec->request.files);
+    pthread_t storer;
+    bool has_storer = run->spec->local.data && pthread_create(&storer, NULL, store_local_files, run) == 0;
     const DriverResult *compiled = compile(&host);
-    local_files_finish_storing(&run->spec->local);
+    if (has_storer)
+        pthread_join(storer, NULL);
     record_run(&host, compiled, (int64_t)(uv_hrtime() - start) / 1000);
     if (compiled)
         driver_result_free(compiled);

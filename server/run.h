@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     /* Set before the run. */
-    JobSpec *spec;
+    const JobSpec *spec;
     Store *store;
     size_t thread_count;
     size_t memory_size; /* of the machine */
