@@ -50,10 +50,11 @@ Status store_put_outputs(Store *store, const char *job, ChunkList chunks, Error 
 /* Reads all `size` bytes of a claimed file. STATUS_NOT_FOUND if a chunk is not there. */
 Status store_read_input(Store *store, const InputFile *file, uint8_t *data, Error *error);
 
-/* All of an input, in memory that is not to be written. */
 enum { INPUT_ALIGNMENT = 64 };
+
+/* All of an input, in memory that is not to be written. */
 typedef struct {
-    uint8_t *data; /* aligned to that */
+    uint8_t *data; /* aligned to INPUT_ALIGNMENT */
     size_t size;
     bool is_borrowed; /* from the InputFile */
 

@@ -4,11 +4,11 @@
 
 #include "proto/messages.h"
 
+enum { MAX_SOURCES_SIZE = 4 << 20 }; /* of one job's together */
+
 /* -1 unless the path leads to a regular file with room for a chunk. */
 int extent_open(const char *path);
-/* Likewise, for a regular file of just that size, which is above 0. A job's sources total no more than this.
- */
-enum { MAX_SOURCES_SIZE = 4 << 20 };
+/* Likewise, for a regular file of just that size, which is above 0. */
 int source_open(const char *path, int64_t size);
 /* Fills in CHUNK_SIZE bytes. False if they cannot be read, or are not the chunk. */
 bool extent_read(int file, const Extent *extent, uint8_t *data);
